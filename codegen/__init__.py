@@ -1,0 +1,1 @@
+"""Turns a circuit into source code for a device."""

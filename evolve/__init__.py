@@ -1,0 +1,1 @@
+"""Experiments: evolving and scoring controllers on the host."""

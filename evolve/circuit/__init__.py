@@ -1,0 +1,1 @@
+"""One module's control step as a fixed-point program."""

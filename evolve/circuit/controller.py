@@ -1,0 +1,103 @@
+"""An evolved controller, and `controller.json`, the plain data that stores it."""
+
+import hashlib
+import json
+import re
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Self
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from ...errors import InputError
+from ...files import PathLike, parse_versioned, read_text, write_atomically
+from ...validation import validate
+from .channels import Channel, Interface
+from .circuit import Circuit
+from .operations import StoredOperation
+from .proof import prove
+
+FORMAT_VERSION = 1
+_FLAT_LIST = re.compile(r"\[\n[^\[\]{}\"]*\]")
+
+
+class _Document(BaseModel):
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, defer_build=True)
+
+    hash: str
+    fitness: float | None
+    period: float = Field(gt=0)
+    experiment: dict[str, Any]
+    inputs: tuple[Channel, ...]
+    outputs: tuple[Channel, ...]
+    circuit: tuple[StoredOperation, ...]
+    genome: Any
+
+
+@dataclass(frozen=True, eq=False)
+class Controller:
+    """A circuit that is proven not to overflow, with its period in seconds and where it came from."""
+
+    circuit: Circuit
+    period: float
+    fitness: float | None = None
+    experiment: dict[str, Any] = field(default_factory=dict)
+    genome: Any = None
+
+    def __post_init__(self) -> None:
+        try:
+            self.interface.check()
+        except ValueError as error:
+            raise InputError(str(error)) from error
+        prove(self.circuit)
+        if self.circuit.population != 1:
+            raise InputError("a controller's circuit must hold one individual")
+
+    @property
+    def interface(self) -> Interface:
+        return self.circuit.interface
+
+    @cached_property
+    def hash(self) -> str:
+        """SHA-256, in hex, of all that decides the behaviour: channels, period and circuit."""
+        behaviour = self._document("").model_dump(
+            mode="json", include={"period", "inputs", "outputs", "circuit"}
+        )
+        return hashlib.sha256(json.dumps(behaviour, sort_keys=True).encode()).hexdigest()
+
+    def save(self, path: PathLike) -> None:
+        fields = self._document(self.hash).model_dump(mode="json")
+        text = json.dumps({"format": "evoflash-controller", "version": FORMAT_VERSION, **fields}, indent=1)
+        write_atomically(path, _FLAT_LIST.sub(lambda row: "".join(row[0].split()), text) + "\n")
+
+    @classmethod
+    def load(cls, path: PathLike) -> Self:
+        fields = parse_versioned(read_text(path), path, "controller", FORMAT_VERSION)
+        try:
+            stored = validate(_Document, fields)
+            circuit = Circuit(Interface(stored.inputs, stored.outputs), stored.circuit)
+            controller = cls(circuit, stored.period, stored.fitness, stored.experiment, stored.genome)
+        except InputError as error:
+            raise InputError(f"{path}: {error}") from error
+        if controller.hash != stored.hash:
+            raise InputError(f"{path} was changed or damaged: its circuit and channels do not match its hash")
+        return controller
+
+    def _document(self, digest: str) -> _Document:
+        return _Document.model_construct(
+            hash=digest,
+            fitness=self.fitness,
+            period=float(self.period),
+            experiment=self.experiment,
+            inputs=self.interface.inputs,
+            outputs=self.interface.outputs,
+            circuit=self.circuit.operations,
+            genome=self.genome,
+        )
+
+
+ControllerLike = Controller | PathLike
+
+
+def as_controller(controller: ControllerLike) -> Controller:
+    return controller if isinstance(controller, Controller) else Controller.load(controller)

@@ -1,0 +1,1 @@
+"""Runs circuits against tasks, many episodes side by side."""

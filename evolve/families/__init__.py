@@ -1,0 +1,1 @@
+"""Controller families: each lowers a genome to a circuit."""

@@ -1,0 +1,1 @@
+"""The task interface and the simulated robots."""

@@ -1,0 +1,77 @@
+"""Reading users' files with clear errors, and writing so that a crash leaves the old file or the new."""
+
+import difflib
+import json
+import os
+import secrets
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import platformdirs
+
+from .errors import InputError
+
+PathLike = str | os.PathLike[str]
+MAX_FILE_BYTES = 256 * 2**20
+
+
+def read_text(path: PathLike) -> str:
+    file = Path(path)
+    try:
+        if file.stat().st_size > MAX_FILE_BYTES:
+            raise InputError(f"{file} is larger than the limit of {MAX_FILE_BYTES // 2**20} MiB")
+        return file.read_text(encoding="utf-8-sig")
+    except OSError as error:
+        raise InputError(f"cannot read {file}: {error.strerror}") from error
+    except UnicodeDecodeError as error:
+        raise InputError(f"{file} is not UTF-8 text; save it as UTF-8") from error
+
+
+def write_atomically(path: PathLike, content: str | bytes) -> None:
+    file = Path(path)
+    draft = file.with_name(f".{file.name}.{secrets.token_hex(4)}.tmp")
+    try:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with draft.open("xb") as stream:
+                stream.write(content.encode() if isinstance(content, str) else content)
+                stream.flush()
+                os.fsync(stream.fileno())
+            draft.replace(file)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise InputError(f"cannot write {file}: {error.strerror}") from error
+
+
+def parse_versioned(text: str, source: PathLike, kind: str, version: int) -> dict[str, Any]:
+    """The fields of one of evoflash's own JSON documents, less its `format` and `version`."""
+    try:
+        document = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{source} is cut short or is not JSON: {error}") from error
+    if not isinstance(document, dict) or document.pop("format", None) != f"evoflash-{kind}":
+        raise InputError(f"{source} is not an evoflash {kind} file")
+    found = document.pop("version", None)
+    if type(found) is int and found > version:
+        raise InputError(
+            f"{source} was written by a newer evoflash (format version {found}; this one reads {version}). "
+            "Upgrade evoflash"
+        )
+    if found != version:
+        raise InputError(f"{source} has the unknown format version {found!r}")
+    return document
+
+
+def cache_folder(purpose: str) -> Path:
+    """Where compiled code is kept between runs. Deleting it costs only time."""
+    root = os.environ.get("EVOFLASH_CACHE") or platformdirs.user_cache_dir("evoflash")
+    return Path(root) / purpose
+
+
+def suggest(word: str, choices: Iterable[str]) -> str:
+    """The tail of a message about an unknown word: the nearest choice, or all of them."""
+    known = list(choices)
+    nearest = difflib.get_close_matches(word.lower(), known, n=1)
+    return f"did you mean {nearest[0]!r}?" if nearest else f"choose from {', '.join(known)}"

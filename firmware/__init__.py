@@ -1,0 +1,1 @@
+"""The wire protocol, the device runtime, board ports, builds and emulators."""

@@ -1,0 +1,35 @@
+"""Checks plain data against a pydantic model, and words the first complaint for a user."""
+
+from collections.abc import Mapping
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from .errors import InputError
+from .files import suggest
+
+Model = TypeVar("Model", bound=BaseModel)
+
+
+class Options(BaseModel):
+    """A table of a user's file: no unknown keys, and no quiet conversion between types."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False, defer_build=True)
+
+
+def validate(model: type[Model], data: Mapping[str, Any], place: str = "") -> Model:
+    """`place` is the dotted name of the table that `data` came from."""
+    try:
+        return model.model_validate(data)
+    except ValidationError as error:
+        # A misspelt key also shows up as a missing one; the misspelling is the cause.
+        fault = min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
+        key = ".".join(str(part) for part in (place, *fault["loc"]) if part != "")
+        if fault["type"] == "extra_forbidden":
+            hint = f"; {suggest(str(fault['loc'][0]), model.model_fields)}" if len(fault["loc"]) == 1 else ""
+            raise InputError(f"unknown key {key}{hint}") from error
+        if fault["type"] == "missing":
+            raise InputError(f"{key} is missing") from error
+        reason = fault["msg"].removeprefix("Value error, ").replace("Input should", "should")
+        found = "" if fault["type"] == "value_error" else f", not {fault['input']!r:.60}"
+        raise InputError(f"{key}: {reason}{found}" if key else reason) from error
