@@ -1,0 +1,216 @@
+"""Packs a circuit into the flat arrays that the host kernel runs.
+
+The kernel's memory is a stack of rows, each with one value for every lane: first where the lane's
+`private` data starts, then the parameters that differ between individuals, then state, then signals.
+"""
+
+from typing import NamedTuple, assert_never
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import operations as ops
+from .arithmetic import ACTIVATIONS
+from .circuit import Circuit
+from .network import Network
+
+END, READ, WRITE, COPY, CONSTANT, DENSE, RESCALE, ACTIVATE, COMBINE, SELECT, GRAPH, LOOKUP = range(12)
+ADD, SUBTRACT, MULTIPLY, MIN, MAX = range(5)
+FIXED, MODULATED, LEARNING = range(3)
+WORDS = 9  # an instruction: code, target row, size, source row, and five words of its own
+
+_COMBINATIONS = {"add": ADD, "subtract": SUBTRACT, "multiply": MULTIPLY, "min": MIN, "max": MAX}
+_ACTIVATION_CODES = {name: code for code, name in enumerate(ACTIVATIONS)}
+Words = NDArray[np.int32]
+
+
+class Program(NamedTuple):
+    code: Words
+    shared: Words  # (1 or individual, word): parameters that are the same in all lanes
+    varying: Words  # (individual, word): copied into each lane's rows, from row 1
+    private: Words  # (individual, word): graphs and tables, read where they lie
+    kept_rows: int  # the rows below this one carry a lane from step to step
+    rows: int
+    signal_rows: dict[str, int]
+    state_rows: list[list[int]]  # for each individual, in the circuit's state order
+
+
+class _Pool:
+    """Blocks of (1 or individual, word) laid side by side."""
+
+    def __init__(self) -> None:
+        self.blocks: list[Words] = []
+        self.width = 0
+
+    def add(self, block: Words) -> int:
+        self.blocks.append(block.reshape(len(block), -1))
+        self.width += self.blocks[-1].shape[1]
+        return self.width - self.blocks[-1].shape[1]
+
+    def joined(self, height: int) -> Words:
+        if len(self.blocks) == 1 and len(self.blocks[0]) == height:
+            return np.ascontiguousarray(self.blocks[0], np.int32)
+        words, start = np.empty((height, self.width), np.int32), 0
+        for block in self.blocks:
+            words[:, start : start + block.shape[1]] = block
+            start += block.shape[1]
+        return words
+
+
+def pack(circuit: Circuit, *, one_individual_at_a_time: bool = False) -> Program:
+    """With `one_individual_at_a_time`, all lanes run the individual whose row of `shared` is passed."""
+    return _Packer(circuit, one_individual_at_a_time).program
+
+
+class _Packer:
+    def __init__(self, circuit: Circuit, all_shared: bool) -> None:
+        self.circuit, self.all_shared = circuit, all_shared
+        self.shared, self.varying, self.private = _Pool(), _Pool(), _Pool()
+        self.code: list[int] = []
+        self.row: dict[str, int] = {}
+        self.state_rows: list[list[int]] = [[] for _ in range(circuit.population)]
+        sizes, operations = circuit.sizes, circuit.operations
+        places = {op.name: self._place_parameters(op) for op in operations}
+        self.rows = 1 + self.varying.width
+        state = {op.name: self._take(self._state_size(op)) for op in operations}
+        kept_rows = self.rows
+
+        ranges = np.array([[channel.range for channel in circuit.interface.inputs]], np.int32)
+        self.row[ops.INPUT] = self._take(sizes[ops.INPUT])
+        self._emit(READ, self.row[ops.INPUT], sizes[ops.INPUT], 0, self.shared.add(ranges))
+        for op in operations:
+            self.row[op.name] = self._take(sizes[op.name])
+            self._emit_operation(op, places[op.name], state[op.name])
+        self._emit(WRITE, 0, sizes[operations[-1].name], self.row[operations[-1].name])
+        for op in operations:
+            if isinstance(op, ops.Delay):
+                self._emit(COPY, state[op.name], op.size, self.row[op.source])
+        self._emit(END, 0, 0, 0)
+
+        population = circuit.population
+        self.program = Program(
+            np.array(self.code, np.int32),
+            self.shared.joined(population if all_shared else 1),
+            self.varying.joined(population),
+            self.private.joined(population),
+            kept_rows,
+            self.rows,
+            self.row,
+            self.state_rows,
+        )
+
+    def _take(self, rows: int) -> int:
+        self.rows += rows
+        return self.rows - rows
+
+    def _emit(self, *words: int) -> None:
+        self.code += [*words, *[0] * (WORDS - len(words))]
+
+    def _place(self, values: Words) -> int:
+        """A row of memory if positive, and otherwise the complement of a place in `shared`."""
+        if self.all_shared or len(values) == 1:
+            return ~self.shared.add(values)
+        return 1 + self.varying.add(values)
+
+    def _place_parameters(self, op: ops.Operation) -> list[int]:
+        match op:
+            case ops.Constant(values=values) | ops.Select(indices=values):
+                return [self._place(values)]
+            case ops.Dense():
+                return [self._place(_in_pairs(op.weights)), self._place(op.bias)]
+        return []
+
+    def _state_size(self, op: ops.Operation) -> int:
+        if isinstance(op, ops.Graph):
+            return max(len(network.nodes) + network.learning_links() for network in op.networks)
+        return op.size if isinstance(op, ops.Delay) else 0
+
+    def _emit_operation(self, op: ops.Operation, places: list[int], state: int) -> None:
+        row, sizes = self.row, self.circuit.sizes
+        target, size = row[op.name], sizes[op.name]
+        match op:
+            case ops.Constant():
+                self._emit(CONSTANT, target, size, 0, *places)
+            case ops.Dense():
+                _, groups, rows, columns = op.weights.shape
+                self._emit(DENSE, target, rows, row[op.source], *places, groups, columns, self._take(columns))
+            case ops.Rescale():
+                settings = np.array([op.gain, op.offset, op.shift, op.low, op.high]).T
+                self._emit(RESCALE, target, size, row[op.source], self.shared.add(settings[None]))
+            case ops.Activate():
+                self._emit(ACTIVATE, target, size, row[op.source], _ACTIVATION_CODES[op.function], op.shift)
+            case ops.Combine():
+                self._emit(COMBINE, target, size, row[op.source], row[op.other], _COMBINATIONS[op.function])
+            case ops.Select():
+                self._emit(SELECT, target, size, row[op.source], *places)
+            case ops.Join():
+                self._emit(COPY, target, sizes[op.source], row[op.source])
+                self._emit(COPY, target + sizes[op.source], sizes[op.other], row[op.other])
+            case ops.Delay():
+                self._emit(COPY, target, size, state)
+                for rows_so_far in self.state_rows:
+                    rows_so_far += range(state, state + size)
+            case ops.Graph():
+                self._emit(GRAPH, target, size, 0, self.private.add(self._graphs(op, state)))
+            case ops.Lookup():
+                _, inputs, levels, _ = op.tables.shape
+                width = -(-size // 4) * 4
+                tables = op.tables if width == size else np.pad(op.tables, [(0, 0)] * 3 + [(0, width - size)])
+                lows = np.array([channel.low for channel in self.circuit.interface.inputs])
+                origins = self.private.add(tables) + (np.arange(inputs) * levels - lows) * width
+                self._emit(
+                    LOOKUP,
+                    target,
+                    size,
+                    row[ops.INPUT],
+                    self.shared.add(origins[None]),
+                    inputs,
+                    self._take(inputs),
+                )
+            case _:
+                assert_never(op)
+
+    def _graphs(self, op: ops.Graph, state: int) -> Words:
+        inputs = self.circuit.sizes[op.source]
+        values = self._take(max(len(network.nodes) for network in op.networks))
+        encoded = [_encode(network, inputs, self.row[op.source], values, state) for network in op.networks]
+        for individual, rows_so_far in enumerate(self.state_rows):
+            rows_so_far += encoded[individual % len(encoded)][1]
+        block = np.zeros((len(encoded), max(len(words) for words, _ in encoded)), np.int32)
+        for individual, (words, _) in enumerate(encoded):
+            block[individual, : len(words)] = words
+        return block
+
+
+def _in_pairs(weights: Words) -> Words:
+    """Two neighbouring 16-bit weights to a word."""
+    columns = weights.shape[-1]
+    halves = np.zeros((*weights.shape[:-1], columns + columns % 2), np.int16)
+    halves[..., :columns] = weights
+    return halves.view(np.int32)
+
+
+def _encode(
+    network: Network, inputs: int, source: int, values: int, state: int
+) -> tuple[list[int], list[int]]:
+    """The words that `kernel._graph` reads, and the rows of the network's state."""
+    remembered = network.remembered(inputs)
+    memory_row = {node: state + index for index, node in enumerate(remembered)}
+    learned = state + len(remembered)
+    words = [len(network.nodes), values, learned]
+    for node in network.nodes:
+        ordinary: list[int] = []
+        modulatory: list[int] = []
+        for link in node.links:
+            if link.delayed:
+                row = memory_row[link.source - inputs]
+            else:
+                row = source + link.source if link.source < inputs else values + link.source - inputs
+            (modulatory if link.modulatory else ordinary).extend((row, link.weight))
+        kind = FIXED if node.rates is None else MODULATED if modulatory else LEARNING
+        words += [kind, _ACTIVATION_CODES[node.activation], node.bias, len(ordinary) // 2, *ordinary]
+        if node.rates is not None:
+            words += [*node.rates, len(modulatory) // 2, *modulatory]
+    words += [values + node for node in network.outputs]
+    words += [len(remembered), state, *(values + node for node in remembered)]
+    return words, list(range(state, learned + network.learning_links()))

@@ -1,0 +1,64 @@
+"""One episode, stepped from outside: by boards, or for an animation."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ...errors import InputError
+from ..circuit.channels import Interface
+from .engine import TASK_RAISED, message_layout
+from .layout import GOING, STRIDE, deliver_messages, score, verdict
+from .physics import Physics, lane_rows
+
+
+class Episode:
+    """Runs the same compiled physics as the engine, so the same outputs earn the same score."""
+
+    def __init__(self, physics: Physics, interface: Interface, key: float = 0.0) -> None:
+        self.modules = physics.robot.modules
+        self.steps = 0
+        self.done = False
+        self._physics, self._message_layout = physics, message_layout(interface)
+        self._world = lane_rows(physics.rows, np.float64)
+        self._inputs = lane_rows(len(interface.inputs), np.int32)
+        self._outputs = lane_rows(len(interface.outputs), np.int32)
+        self._where = (self._world.ctypes.data, physics.params.ctypes.data)
+        _check(physics.start.call(*self._where, 0, self.modules, key, 1))
+        self._sense()
+
+    @property
+    def inputs(self) -> NDArray[np.int32]:
+        """This step's raw inputs as (module, channel), with the neighbours' messages."""
+        return self._by_module(self._inputs).copy()
+
+    @property
+    def fitness(self) -> float:
+        return float(score(self._world, 0, self.modules))
+
+    @property
+    def states(self) -> list[Any]:
+        return self._physics.states(self._world)
+
+    def advance(self, outputs: ArrayLike) -> None:
+        """Takes the raw outputs as (module, channel)."""
+        self._by_module(self._outputs)[:] = outputs
+        _check(self._physics.step.call(*self._where, self._outputs.ctypes.data, self.modules))
+        self.steps += 1
+        self.done = self.steps >= self._physics.robot.steps or bool(
+            verdict(self._world, 0, self.modules) != GOING
+        )
+        if not self.done:
+            self._sense()
+
+    def _sense(self) -> None:
+        _check(self._physics.sense.call(*self._where, self._inputs.ctypes.data, self.modules))
+        deliver_messages(self._world, self._inputs, self._outputs, self.modules, *self._message_layout)
+
+    def _by_module(self, rows: NDArray[np.int32]) -> NDArray[np.int32]:
+        return rows.reshape(-1, STRIDE)[:, : self.modules].T
+
+
+def _check(status: int) -> None:
+    if not status:
+        raise InputError(TASK_RAISED)

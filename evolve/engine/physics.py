@@ -1,0 +1,69 @@
+"""Compiles a robot's functions into loops over lanes."""
+
+from functools import cache
+from importlib import resources
+from typing import Any
+
+import jinja2
+import numpy as np
+from numpy.typing import NDArray
+
+from ..circuit.fingerprint import reach
+from ..circuit.native import aligned_zeros, compile_native
+from ..tasks.maths import clip
+from ..tasks.task import Robot
+from . import layout
+from .layout import MARGIN, STATE, STRIDE
+
+# What the loops return. A function that raised an exception gives 0.
+OK, SOME_ENDED = 1, 2
+
+
+class Physics:
+    def __init__(self, robot: Robot) -> None:
+        self.robot = robot
+        self.params = np.array(robot.params, np.float64)
+        sample = robot.reset(0, robot.modules, 0.0, robot.params)
+        self.state_type, fields = type(sample), len(sample)
+        self.kept_rows = STATE // STRIDE + fields
+        self.rows = self.kept_rows + fields
+        source = _template().render(
+            layout=layout,
+            OK=OK,
+            now=range(STATE, self.kept_rows * STRIDE, STRIDE),
+            later=range(self.kept_rows * STRIDE, self.rows * STRIDE, STRIDE),
+            params=robot.params,
+            sensors=robot.sensors,
+            actuators=robot.actuators,
+            can_break=robot.broken is not None,
+        )
+        names: dict[str, Any] = {"__name__": __name__, "np": np, "clip": clip}
+        names |= {"State": self.state_type, "Params": type(robot.params)}
+        names |= {"reset": robot.reset, "sense": robot.sense, "step": robot.step, "broken": robot.broken}
+        exec(compile(source, "<evoflash loops>", "exec"), names)
+        self.start = compile_native(names["start_lanes"], "FFiifi")
+        self.sense = compile_native(names["sense_lanes"], "FFIi")
+        self.step = compile_native(names["step_lanes"], "FFIi")
+
+    def states(self, world: NDArray[np.float64]) -> list[Any]:
+        """The states of the first episode's modules."""
+        rows = world[STATE : self.kept_rows * STRIDE].reshape(-1, STRIDE)
+        return [self.state_type(*values) for values in rows[:, : self.robot.modules].T.tolist()]
+
+
+def robot_digest(robot: Robot) -> str:
+    """Changes whenever the robot's behaviour may have."""
+    channels = repr([channel.model_dump() for channel in (*robot.sensors, *robot.actuators, *robot.messages)])
+    functions = (robot.reset, robot.sense, robot.step, robot.broken)
+    return reach(channels, robot.modules, robot.period, robot.steps, robot.params, functions).digest
+
+
+def lane_rows(rows: int, dtype: type) -> NDArray[Any]:
+    """Rows of lanes, flat, with a margin before the first."""
+    return aligned_zeros(MARGIN + rows * STRIDE, dtype)[MARGIN:]
+
+
+@cache
+def _template() -> jinja2.Template:
+    text = resources.files(__package__).joinpath("loops.py.j2").read_text(encoding="utf-8")
+    return jinja2.Template(text, undefined=jinja2.StrictUndefined)

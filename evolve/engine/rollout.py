@@ -1,0 +1,140 @@
+"""The compiled loop that runs a queue of episodes in one block of lanes.
+
+An episode that ends gives its lanes to the next in the queue. Once the queue is empty, the last
+live episode moves into the gap, so that the live lanes stay together.
+"""
+
+from functools import cache
+
+from ..circuit.lanes import LANES, call, offset
+from ..circuit.native import Native, Pointer, compile_native
+from .layout import CAPACITY, GOING, STRIDE, deliver_messages, score, verdict
+from .physics import OK, SOME_ENDED
+
+# The entries of a job, in order.
+CIRCUIT, START, SENSE, STEP, MODULES, STEPS, WORLD_ROWS, SENSORS, ACTUATORS, MESSAGES, LINK_FLAGS = range(11)
+TRIALS, FIRST, END, ROWS, KEPT_ROWS, VARYING, PRIVATE, JOB_SIZE = range(11, 19)
+RAISED = 0
+
+
+@cache
+def compiled_rollout() -> Native:
+    return compile_native(rollout, "LLIIIIIFIIFFFL")
+
+
+def rollout(
+    job: Pointer,
+    slots: Pointer,
+    code: Pointer,
+    shared: Pointer,
+    varying: Pointer,
+    private: Pointer,
+    memory: Pointer,
+    world: Pointer,
+    inputs: Pointer,
+    outputs: Pointer,
+    params: Pointer,
+    keys: Pointer,
+    scores: Pointer,
+    lengths: Pointer,
+) -> int:
+    """Episode e is trial e % trials of individual e // trials. Fills in its score and its length in steps."""
+    modules, waiting = job[MODULES], job[FIRST]
+    episode_in, began = slots, offset(slots, CAPACITY)
+    live = min(CAPACITY // modules, job[END] - waiting)
+    for lane in range(live * modules, _whole_chunks(live * modules)):
+        _park(job, world, params, lane)
+    for slot in range(live):
+        if not _begin(job, waiting, slot * modules, varying, memory, world, outputs, params, keys):
+            return RAISED
+        episode_in[slot], began[slot] = waiting, 0
+        waiting += 1
+
+    clock, deadline = 0, job[STEPS]
+    while live > 0:
+        lanes, padded = live * modules, _whole_chunks(live * modules)
+        outcome = OK
+        while outcome == OK and clock < deadline:
+            if call(job[SENSE], (world, params, inputs, padded)) != OK:
+                return RAISED
+            deliver_messages(
+                world, inputs, outputs, padded, job[SENSORS], job[ACTUATORS], job[MESSAGES], job[LINK_FLAGS]
+            )
+            call(job[CIRCUIT], (code, shared, private, memory, job[ROWS], lanes, inputs, outputs, STRIDE))
+            outcome = call(job[STEP], (world, params, outputs, padded))
+            clock += 1
+        if outcome != OK and outcome != SOME_ENDED:  # noqa: PLR1714
+            return RAISED
+
+        deadline = clock + job[STEPS]
+        for slot in range(live - 1, -1, -1):
+            first = slot * modules
+            if verdict(world, first, modules) == GOING and clock - began[slot] < job[STEPS]:
+                deadline = min(deadline, began[slot] + job[STEPS])
+                continue
+            scores[episode_in[slot]] = score(world, first, modules)
+            lengths[episode_in[slot]] = clock - began[slot]
+            if waiting < job[END]:
+                if not _begin(job, waiting, first, varying, memory, world, outputs, params, keys):
+                    return RAISED
+                episode_in[slot], began[slot] = waiting, clock
+                waiting += 1
+            else:
+                live -= 1
+                episode_in[slot], began[slot] = episode_in[live], began[live]
+                for module in range(modules):
+                    _move(job, live * modules + module, first + module, memory, world, outputs)
+                    _park(job, world, params, live * modules + module)
+    return OK
+
+
+def _whole_chunks(lanes: int) -> int:
+    return (lanes + LANES - 1) & -LANES
+
+
+def _column(job: Pointer, memory: Pointer, lane: int) -> Pointer:
+    return offset(memory, (lane & -LANES) * job[ROWS] + (lane & (LANES - 1)))
+
+
+def _output_rows(job: Pointer) -> int:
+    rows: int = job[ACTUATORS] + 2 * job[MESSAGES]
+    return rows
+
+
+def _begin(
+    job: Pointer,
+    episode: int,
+    first: int,
+    varying: Pointer,
+    memory: Pointer,
+    world: Pointer,
+    outputs: Pointer,
+    params: Pointer,
+    keys: Pointer,
+) -> bool:
+    individual, words = episode // job[TRIALS], job[VARYING]
+    for lane in range(first, first + job[MODULES]):
+        column = _column(job, memory, lane)
+        column[0] = individual * job[PRIVATE]
+        for word in range(words):
+            column[(1 + word) * LANES] = varying[individual * words + word]
+        for row in range(1 + words, job[KEPT_ROWS]):
+            column[row * LANES] = 0
+        for row in range(_output_rows(job)):
+            outputs[row * STRIDE + lane] = 0
+    return bool(call(job[START], (world, params, first, job[MODULES], keys[episode % job[TRIALS]], 1)) == OK)
+
+
+def _park(job: Pointer, world: Pointer, params: Pointer, lane: int) -> None:
+    """An idle lane still goes through the vector loops, so it is frozen in a valid state."""
+    call(job[START], (world, params, lane, 1, 0.0, 0))
+
+
+def _move(job: Pointer, source: int, target: int, memory: Pointer, world: Pointer, outputs: Pointer) -> None:
+    old, new = _column(job, memory, source), _column(job, memory, target)
+    for row in range(job[KEPT_ROWS]):
+        new[row * LANES] = old[row * LANES]
+    for row in range(job[WORLD_ROWS]):
+        world[row * STRIDE + target] = world[row * STRIDE + source]
+    for row in range(_output_rows(job)):
+        outputs[row * STRIDE + target] = outputs[row * STRIDE + source]
