@@ -1,0 +1,48 @@
+"""What may stand in C source: names, and users' text in comments."""
+
+import re
+
+from ..errors import InputError
+
+MAX_NAME_LENGTH = 48
+
+_KEYWORDS = """
+alignas alignof and and_eq asm auto bitand bitor bool break case catch char char8_t char16_t char32_t class
+co_await co_return co_yield compl concept const const_cast consteval constexpr constinit continue decltype
+default delete do double dynamic_cast else enum explicit export extern false float for friend goto if inline
+int long mutable namespace new noexcept not not_eq nullptr operator or or_eq private protected public register
+reinterpret_cast requires restrict return short signed sizeof static static_assert static_cast struct switch
+template this thread_local throw true try typedef typeid typename typeof typeof_unqual union unsigned using
+virtual void volatile wchar_t while xor xor_eq
+"""
+_STANDARD_HEADERS = """
+assert complex ctype errno features fenv float inttypes iso646 limits locale math setjmp signal stdalign stdarg
+stdatomic stdbit stdbool stdckdint stddef stdint stdio stdlib stdnoreturn string tgmath threads time uchar
+wchar wctype
+"""
+_BREAKS_A_COMMENT = re.compile(r"(?<=\*)(?=/)|(?<=/)(?=\*)|(?<=\?)(?=\?)")
+
+
+def check_name(name: str) -> None:
+    """The name starts every symbol and names the files."""
+    if not re.fullmatch("[A-Za-z_][A-Za-z0-9_]*", name):
+        reason = "is not a C identifier: use letters, digits and underscores, and start with a letter"
+    elif "__" in f"_{name}_":
+        reason = (
+            "makes reserved identifiers: it may not start or end with an underscore, or have two in a row"
+        )
+    elif name in _KEYWORDS.split():
+        reason = "is a keyword of C or C++"
+    elif name.lower() in _STANDARD_HEADERS.split():
+        reason = f"would hide the standard header {name.lower()}.h"
+    elif len(name) > MAX_NAME_LENGTH:
+        reason = f"is longer than {MAX_NAME_LENGTH} characters"
+    else:
+        return
+    raise InputError(f"the name {name!r} {reason}")
+
+
+def comment(text: str) -> str:
+    """One line that cannot end or nest a comment, form a trigraph or splice lines."""
+    visible = "".join(c if c.isprintable() and c != "\\" else f"<U+{ord(c):04X}>" for c in text)
+    return _BREAKS_A_COMMENT.sub(" ", visible)
