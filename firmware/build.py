@@ -1,0 +1,139 @@
+"""Compiles a controller, the runtime and a board's port into a firmware image."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+
+from ..errors import DeviceError, InputError
+from ..evolve.circuit.controller import ControllerLike, as_controller
+from ..files import PathLike, cache_folder
+from . import elf
+from .boards import Board, load_board
+from .outputs import write_outputs
+from .protocol import ANY_MODULE
+from .sources import LINKER_SCRIPT, gather
+
+FLAGS = (
+    "-std=c99",
+    "-O2",
+    "-ffreestanding",
+    "-fno-delete-null-pointer-checks",  # flash may start at address 0
+    "-ffunction-sections",
+    "-fdata-sections",
+    "-fstack-size-section",
+    "-Wl,--gc-sections",
+    "-Wl,-e,ef_reset",
+)
+
+
+@dataclass(frozen=True)
+class Image:
+    """`ram_bytes` includes `stack_bytes`, an upper bound. `crc` is the CRC-32 of the flash contents."""
+
+    board: str
+    module: int | None
+    elf: Path
+    hex: Path
+    bin: Path
+    flash_bytes: int
+    ram_bytes: int
+    stack_bytes: int
+    flash_capacity: int
+    ram_capacity: int
+    controller_hash: str
+    build_hash: str
+    crc: int
+
+
+def build(
+    controller: ControllerLike, out: PathLike, *, board: str = "microbit", module: int | None = None
+) -> Image:
+    """Writes BOARD.elf, .hex and .bin into `out`. With no `module` id, it suits any place in a robot."""
+    controller = as_controller(controller)
+    target = load_board(board)
+    if module is not None and not 0 <= module < ANY_MODULE:
+        raise InputError(f"a module id is from 0 to {ANY_MODULE - 1}, not {module}")
+    flags = ["-target", target.target, f"-mcpu={target.cpu}", *FLAGS]
+    module_id = ANY_MODULE if module is None else module
+    sources, build_hash = gather(controller, target, module_id, [version("ziglang"), *flags])
+
+    with tempfile.TemporaryDirectory(prefix="evoflash-") as scratch:
+        folder = Path(scratch)
+        program = _link(sources, flags, folder)
+        flash_bytes, static_bytes = _sizes(program)
+        stack_bytes = elf.stack_bound(program)
+        _check_fit(target, flash_bytes, static_bytes, stack_bytes)
+        _zig(folder, "objcopy", "-O", "hex", program.name, "image.hex")
+        _zig(folder, "objcopy", "-O", "binary", program.name, "image.bin")
+        contents = {kind: (folder / f"image.{kind}").read_bytes() for kind in ("elf", "hex", "bin")}
+
+    paths = {kind: Path(out) / f"{board}.{kind}" for kind in contents}
+    write_outputs({paths[kind]: contents[kind] for kind in paths}, Path(out) / f"{board}.build.json")
+    return Image(
+        board=board,
+        module=module,
+        **paths,
+        flash_bytes=flash_bytes,
+        ram_bytes=static_bytes + stack_bytes,
+        stack_bytes=stack_bytes,
+        flash_capacity=target.flash.size,
+        ram_capacity=target.ram.size,
+        controller_hash=controller.hash,
+        build_hash=build_hash,
+        crc=zlib.crc32(contents["bin"]),
+    )
+
+
+@contextmanager
+def temporary_image(controller: ControllerLike, board: str, module: int | None = None) -> Iterator[Image]:
+    with tempfile.TemporaryDirectory(prefix="evoflash-") as folder:
+        yield build(controller, folder, board=board, module=module)
+
+
+def _link(sources: dict[str, str], flags: list[str], folder: Path) -> Path:
+    for name, text in sources.items():
+        (folder / name).write_text(text, encoding="utf-8")
+    units = sorted(name for name in sources if name.endswith(".c"))
+    # Relative names and a fixed compilation folder keep the scratch path out of the ELF file.
+    _zig(folder, "cc", *flags, "-fdebug-compilation-dir=.", "-T", LINKER_SCRIPT, *units, "-o", "image.elf")
+    return folder / "image.elf"
+
+
+def _sizes(program: Path) -> tuple[int, int]:
+    address = elf.symbols(program)
+    return address["ef_image_end"] - address["ef_image_start"], address["ef_bss_end"] - address[
+        "ef_data_start"
+    ]
+
+
+def _check_fit(board: Board, flash_bytes: int, static_bytes: int, stack_bytes: int) -> None:
+    refusal = f"the image does not fit {board.name}: it needs"
+    if flash_bytes > board.flash.size:
+        raise InputError(f"{refusal} {flash_bytes:,} bytes of flash, and there are {board.flash.size:,}")
+    if static_bytes + stack_bytes > board.ram.size:
+        raise InputError(
+            f"{refusal} {static_bytes + stack_bytes:,} bytes of RAM ({stack_bytes:,} of them stack), "
+            f"and there are {board.ram.size:,}"
+        )
+
+
+def _zig(folder: Path, *arguments: str) -> None:
+    caches = {"ZIG_GLOBAL_CACHE_DIR": cache_folder("zig").absolute(), "ZIG_LOCAL_CACHE_DIR": folder / "cache"}
+    run = subprocess.run(
+        [sys.executable, "-m", "ziglang", *arguments],
+        cwd=folder,
+        env=os.environ | {name: str(path) for name, path in caches.items()},
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+        errors="replace",
+    )
+    if run.returncode != 0:
+        raise DeviceError(f"zig {arguments[0]} failed (status {run.returncode}): {run.stderr.strip()[:2000]}")

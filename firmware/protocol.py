@@ -1,0 +1,88 @@
+"""The wire protocol of docs/protocol.md. The C runtime's constants are rendered from the integers here.
+
+This file also runs under MicroPython, so it imports nothing but `struct`.
+"""
+
+import struct
+
+VERSION = 1
+
+# A reply's kind is its request's kind plus REPLY, so an echo is never taken for an answer.
+HELLO = 0x01
+BEGIN_TEST = 0x02
+STEP = 0x03
+REPLY = 0x80
+REFUSAL = 0xFF
+
+REFUSED_NO_SESSION = 1
+REFUSED_OUT_OF_ORDER = 2
+REFUSED_UNKNOWN_KIND = 3
+REFUSED_WRONG_LENGTH = 4
+REFUSED_NOT_TESTING = 5
+
+STATE_DISARMED = 0
+STATE_TEST = 1
+
+ANY_MODULE = 0xFF
+BOARD_NAME_BYTES = 16
+CONTROLLER_HASH_BYTES = 16
+BUILD_HASH_BYTES = 8
+
+HEADER_FORMAT = "<BHH"  # kind, nonce, counter
+# version, state, module, board, controller hash, build hash, inputs, outputs, period in us, image CRC
+IDENTITY_FORMAT = f"<BBB{BOARD_NAME_BYTES}s{CONTROLLER_HASH_BYTES}s{BUILD_HASH_BYTES}sHHII"
+STEP_TRAILER_FORMAT = "<HI"  # after the outputs: state checksum, device time in us
+
+HEADER_BYTES = struct.calcsize(HEADER_FORMAT)
+IDENTITY_BYTES = struct.calcsize(IDENTITY_FORMAT)
+STEP_TRAILER_BYTES = struct.calcsize(STEP_TRAILER_FORMAT)
+CRC_BYTES = 2
+COBS_RUN = 254
+
+DELIMITER = b"\x00"
+
+
+def crc16(data: bytes) -> int:
+    """CRC-16/CCITT-FALSE: polynomial 0x1021, starting from 0xFFFF."""
+    crc = 0xFFFF
+    for byte in data:
+        top = (crc >> 8) ^ byte
+        top ^= top >> 4
+        crc = ((crc << 8) ^ (top << 12) ^ (top << 5) ^ top) & 0xFFFF
+    return crc
+
+
+def encode(kind: int, nonce: int, counter: int, payload: bytes = b"") -> bytes:
+    """A frame as it goes on the wire, with its closing delimiter."""
+    message = struct.pack(HEADER_FORMAT, kind, nonce, counter) + payload
+    stuffed = b""
+    for run in (message + struct.pack("<H", crc16(message))).split(DELIMITER):
+        while len(run) >= COBS_RUN:
+            stuffed += b"\xff" + run[:COBS_RUN]
+            run = run[COBS_RUN:]
+        stuffed += bytes((len(run) + 1,)) + run
+    return stuffed + DELIMITER
+
+
+def decode(stuffed: bytes) -> tuple[int, int, int, bytes] | None:
+    """Kind, nonce, counter and payload of the bytes between two delimiters; None if they are damaged."""
+    frame = b""
+    position = 0
+    while position < len(stuffed):
+        code = stuffed[position]
+        if code == 0 or position + code > len(stuffed):
+            return None
+        frame += stuffed[position + 1 : position + code]
+        position += code
+        if code <= COBS_RUN and position < len(stuffed):
+            frame += DELIMITER
+    message = frame[:-CRC_BYTES]
+    if len(message) < HEADER_BYTES or frame[-CRC_BYTES:] != struct.pack("<H", crc16(message)):
+        return None
+    kind, nonce, counter = struct.unpack_from(HEADER_FORMAT, message)
+    return kind, nonce, counter, message[HEADER_BYTES:]
+
+
+def wire_bytes(payload_bytes: int) -> int:
+    """A frame's length on the wire. One longer than COBS_RUN may take a byte more for each such run."""
+    return 1 + HEADER_BYTES + payload_bytes + CRC_BYTES + len(DELIMITER)

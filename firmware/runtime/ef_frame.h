@@ -1,0 +1,43 @@
+/* COBS frames that end in a CRC-16. Knows nothing of what they hold, or of which link they are on. */
+#ifndef EF_FRAME_H
+#define EF_FRAME_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* Give it a buffer and its capacity, and zero the rest. */
+typedef struct {
+    uint8_t *buffer;
+    size_t capacity;
+    size_t length;
+    uint8_t run_left;
+    bool zero_follows;
+    bool overflowed;
+} ef_receiver_t;
+
+/* Takes one byte off the wire. If it ends a sound frame, returns the length of the message now in
+ * the buffer; otherwise 0. */
+size_t ef_frame_receive(ef_receiver_t *receiver, uint8_t byte);
+
+/* `message` must have room for EF_CRC_BYTES more than `length`. */
+void ef_frame_send(uint8_t *message, size_t length, void (*write)(uint8_t));
+
+static inline uint16_t ef_get16(const uint8_t *from)
+{
+    return (uint16_t)(from[0] | (unsigned)from[1] << 8);
+}
+
+static inline uint8_t *ef_put16(uint8_t *to, uint16_t value)
+{
+    to[0] = (uint8_t)value;
+    to[1] = (uint8_t)(value >> 8);
+    return to + 2;
+}
+
+static inline uint8_t *ef_put32(uint8_t *to, uint32_t value)
+{
+    return ef_put16(ef_put16(to, (uint16_t)value), (uint16_t)(value >> 16));
+}
+
+#endif

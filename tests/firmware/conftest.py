@@ -1,0 +1,14 @@
+import pytest
+from random_circuits import random_mlp_controller
+
+from evoflash.firmware.build import build
+
+
+@pytest.fixture(scope="session")
+def controller():
+    return random_mlp_controller(1, 12, 20, 4)
+
+
+@pytest.fixture(scope="session")
+def image(controller, tmp_path_factory):
+    return build(controller, tmp_path_factory.mktemp("image"))
