@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import math
 import re
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -14,10 +15,11 @@ from ...files import PathLike, parse_versioned, read_text, write_atomically
 from ...validation import validate
 from .channels import Channel, Interface
 from .circuit import Circuit
-from .operations import StoredOperation
+from .operations import Lookup, StoredOperation
 from .proof import prove
 
 FORMAT_VERSION = 1
+MAX_PERIOD = 3600  # seconds; in microseconds it still fits 32 bits
 _FLAT_LIST = re.compile(r"\[\n[^\[\]{}\"]*\]")
 
 
@@ -52,6 +54,12 @@ class Controller:
         prove(self.circuit)
         if self.circuit.population != 1:
             raise InputError("a controller's circuit must hold one individual")
+        if any(isinstance(operation, Lookup) for operation in self.circuit.operations):
+            raise InputError("a controller's circuit cannot hold a lookup: store it as it was before folding")
+        if not 0 < self.period <= MAX_PERIOD:
+            raise InputError(
+                f"the period must be above 0 and at most {MAX_PERIOD} seconds, not {self.period}"
+            )
 
     @property
     def interface(self) -> Interface:
@@ -86,7 +94,7 @@ class Controller:
     def _document(self, digest: str) -> _Document:
         return _Document.model_construct(
             hash=digest,
-            fitness=self.fitness,
+            fitness=self.fitness if self.fitness is None or math.isfinite(self.fitness) else None,
             period=float(self.period),
             experiment=self.experiment,
             inputs=self.interface.inputs,

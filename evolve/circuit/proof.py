@@ -50,6 +50,8 @@ def prove(circuit: Circuit, *, any_genome: bool = False) -> dict[str, Bounds]:
         allowed = Bounds(*np.array([channel.range for channel in interface.outputs], np.int64).T)
         _require(_within(result, allowed), "it does not stay within the output channels' ranges")
         for operation in circuit.operations:
+            counts = {len(getattr(operation, name)) for name in operation.parameters}
+            _require(counts <= {1, circuit.population}, "it has another number of individuals than the rest")
             if isinstance(operation, ops.Delay):
                 _require(operation.source in bounds, "its source does not exist")
                 _require(_within(bounds[operation.source], bounds[operation.name]), "its source does not fit")
@@ -131,6 +133,9 @@ def _bounds_of(op: ops.Operation, bounds: dict[str, Bounds], any_genome: bool) -
             return _graph(op, bounds[op.source])
         case ops.Lookup():
             tables = op.tables.astype(np.int64)
+            low, high = bounds[ops.INPUT]
+            covers = tables.ndim == 4 and tables.shape[1] == len(low) and tables.shape[2] > (high - low).max()
+            _require(covers, "its sizes do not match")
             _require_sum(np.abs(tables).max(axis=2).sum(axis=1))
             return Bounds(
                 tables.min(axis=2).sum(axis=1).min(axis=0), tables.max(axis=2).sum(axis=1).max(axis=0)

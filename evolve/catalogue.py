@@ -1,0 +1,29 @@
+"""The tasks, families and searches that an experiment can name. Each is imported only when chosen."""
+
+import importlib
+from typing import Any
+
+from ..errors import InputError
+from ..files import suggest
+
+TASKS = {
+    "coupled-pendulums": "tasks.pendulums:CoupledPendulums",
+}
+FAMILIES = {
+    "mlp": "families.mlp:Mlp",
+}
+ALGORITHMS = {
+    "cma-es": "search.cma_es:CmaEs",
+    "sep-cma-es": "search.cma_es:SepCmaEs",
+}
+
+
+def look_up(entries: dict[str, str], name: object, key: str) -> tuple[str, Any]:
+    """The entry's proper name and its class. `key` says where the user wrote the name."""
+    if name is None:
+        raise InputError(f"{key} is missing; choose from {', '.join(entries)}")
+    proper = str(name).strip().lower()
+    if proper not in entries:
+        raise InputError(f"{key}: {name!r} is unknown; {suggest(proper, entries)}")
+    module, class_name = entries[proper].split(":")
+    return proper, getattr(importlib.import_module(f".{module}", __package__), class_name)

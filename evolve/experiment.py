@@ -1,0 +1,124 @@
+"""The experiment file: which robot, which controller family, which search."""
+
+import copy
+import tomllib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+from pydantic import Field
+
+from ..errors import InputError
+from ..files import PathLike, read_text
+from ..validation import Options, validate
+from .catalogue import ALGORITHMS, FAMILIES, TASKS, look_up
+from .families.family import Family
+from .search.search import Algorithm
+from .tasks.task import Task
+
+
+class _Tables(Options):
+    seed: int = Field(default=1, ge=0, lt=2**53)
+    task: dict[str, Any]
+    controller: dict[str, Any] = Field(default_factory=dict)
+    search: dict[str, Any] = Field(default_factory=dict)
+
+
+class _Budget(Options):
+    evaluations: int = Field(default=20_000, ge=1, le=10**12)
+
+
+@dataclass(frozen=True)
+class Scenario:
+    """The part of an experiment that scoring needs."""
+
+    seed: int
+    task_name: str
+    task: Task
+
+    @classmethod
+    def of(cls, data: Mapping[str, Any]) -> Self:
+        tables = validate(_Tables, data)
+        name, task_class = look_up(TASKS, tables.task.get("name"), "task.name")
+        return cls(tables.seed, name, validate(task_class, tables.task, "task", beside=["name"]))
+
+
+@dataclass(frozen=True)
+class Experiment:
+    scenario: Scenario
+    family_name: str
+    family: Family
+    algorithm_name: str
+    algorithm: Algorithm
+    evaluations: int
+
+    @classmethod
+    def of(cls, data: Mapping[str, Any]) -> Self:
+        scenario, tables = Scenario.of(data), validate(_Tables, data)
+        family_name, family_class = look_up(FAMILIES, tables.controller.get("family", "mlp"), "controller.family")
+        chosen = tables.search.get("algorithm", family_class.default_search)
+        algorithm_name, algorithm_class = look_up(ALGORITHMS, chosen, "search.algorithm")
+        return cls(
+            scenario,
+            family_name,
+            validate(family_class, tables.controller, "controller", beside=["family"]),
+            algorithm_name,
+            validate(algorithm_class, tables.search, "search", beside=["algorithm", "evaluations"]),
+            validate(_Budget, tables.search, "search", beside=set(tables.search) - {"evaluations"}).evaluations,
+        )
+
+    def to_plain(self) -> dict[str, Any]:
+        """With every default written out, so that it keeps its meaning if a default changes."""
+        return {
+            "seed": self.scenario.seed,
+            "task": {"name": self.scenario.task_name, **self.scenario.task.model_dump(mode="json")},
+            "controller": {"family": self.family_name, **self.family.model_dump(mode="json")},
+            "search": {
+                "algorithm": self.algorithm_name,
+                "evaluations": self.evaluations,
+                **self.algorithm.model_dump(mode="json"),
+            },
+        }
+
+
+ExperimentLike = Mapping[str, Any] | PathLike
+
+
+def load_experiment(source: ExperimentLike, overrides: Sequence[str] = ()) -> Experiment:
+    """From a TOML file or the same data as a mapping. An override reads like `task.modules=5`."""
+    if isinstance(source, Mapping):
+        return Experiment.of(overridden(source, overrides))
+    text = read_text(source)
+    try:
+        return Experiment.of(overridden(tomllib.loads(text), overrides))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise InputError(f"{source} is not valid TOML: {error}") from error
+    except InputError as error:
+        raise InputError(f"{source}{' with --set' if overrides else ''}: {error}") from error
+
+
+def overridden(data: Mapping[str, Any], overrides: Sequence[str]) -> dict[str, Any]:
+    result = copy.deepcopy(dict(data))
+    for override in overrides:
+        key, equals, text = (part.strip() for part in override.partition("="))
+        if not (key and equals and text):
+            raise InputError(f"an override reads KEY=VALUE, such as task.modules=5, not {override!r}")
+        *path, last = key.split(".")
+        table = result
+        for name in path:
+            table = table.setdefault(name, {})
+            if not isinstance(table, dict):
+                raise InputError(f"cannot set {key}: {name} is not a table")
+        try:
+            table[last] = tomllib.loads(f"value = {text}")["value"]
+        except tomllib.TOMLDecodeError:
+            table[last] = text  # a shell has usually eaten the quotes of a string
+    return result
+
+
+def flattened(data: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    """Nested tables as dotted keys."""
+    flat = {}
+    for key, value in data.items():
+        flat |= flattened(value, f"{prefix}{key}.") if isinstance(value, Mapping) else {prefix + key: value}
+    return flat

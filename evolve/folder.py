@@ -1,0 +1,54 @@
+"""A run's output folder: one process at a time, one experiment for good."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import filelock
+
+from ..errors import InputError
+from ..files import PathLike
+from .checkpoint import Checkpoint
+from .experiment import flattened
+
+CHECKPOINT, CONTROLLER, HISTORY = "checkpoint.npz", "controller.json", "history.csv"
+FITNESS_CURVE, ANIMATION = "fitness.png", "robot.gif"
+_BUDGET = "search.evaluations"
+
+
+@contextmanager
+def claimed(out: PathLike) -> Iterator[Path]:
+    """Locks the folder; the system frees the lock however the process ends. A thread may claim it again."""
+    folder = Path(out)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        lock = filelock.FileLock(folder.resolve() / ".lock", blocking=False, is_singleton=True).acquire()
+    except filelock.Timeout as error:
+        raise InputError(f"another evoflash process is working in {folder}") from error
+    except OSError as error:
+        raise InputError(f"cannot use {folder} as the output folder: {error.strerror}") from error
+    with lock:
+        for name in (CHECKPOINT, CONTROLLER, HISTORY, FITNESS_CURVE, ANIMATION):
+            if (folder / name).exists() and not (folder / CHECKPOINT).exists():
+                raise InputError(f"{folder / name} exists and no run there made it; choose another output folder")
+            for draft in folder.glob(f".{name}.*.tmp"):  # left by a process that was killed
+                draft.unlink()
+        yield folder
+
+
+def check_continues(checkpoint: Checkpoint, experiment: dict[str, Any], task_digest: str, folder: Path) -> None:
+    """Only the budget may differ from the folder's experiment, and only upwards."""
+    old, new = flattened(checkpoint.experiment), flattened(experiment)
+    changes = [
+        f"{key} was {old.get(key)!r}, now {new.get(key)!r}"
+        for key in old | new
+        if (new[key] < old[key] if key == _BUDGET else old.get(key) != new.get(key))
+    ]
+    if not changes and checkpoint.task_digest != task_digest:
+        changes = ["the task's code has changed"]
+    if changes:
+        raise InputError(
+            f"{folder} holds a run of another experiment ({'; '.join(changes)}). "
+            f"Only {_BUDGET} may be raised; for anything else choose another output folder"
+        )

@@ -1,0 +1,51 @@
+"""Genomes that are a fixed number of real numbers."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Reals = NDArray[np.float64]
+MAX_GENES = 1_000_000
+
+
+class Genes(NamedTuple):
+    """A block of genes. A search sees them in units of `scale`, so one step size suits all blocks."""
+
+    shape: tuple[int, ...]
+    scale: ArrayLike = 1.0
+    start: ArrayLike = 0.0
+    scatter: float = 0.0  # the spread of the random start values around `start`
+
+
+@dataclass(frozen=True)
+class VectorSpace:
+    blocks: Mapping[str, Genes]
+    step_size: float  # the spread that a search begins with
+    population: int | None = None  # what suits the family, if not the search's own default
+
+    @property
+    def size(self) -> int:
+        return sum(math.prod(block.shape) for block in self.blocks.values())
+
+    def start(self, rng: np.random.Generator) -> Reals:
+        blocks = self.blocks.values()
+        return np.concatenate([(rng.normal(b.start, b.scatter, b.shape) / b.scale).ravel() for b in blocks])
+
+    def split(self, genomes: ArrayLike) -> dict[str, Reals]:
+        """Each block's real values, as (individual, *shape)."""
+        matrix, first, values = np.asarray(genomes, np.float64), 0, {}
+        for name, block in self.blocks.items():
+            end = first + math.prod(block.shape)
+            values[name] = matrix[:, first:end].reshape(len(matrix), *block.shape) * block.scale
+            first = end
+        return values
+
+    def to_plain(self, genome: Reals) -> Any:
+        return genome.tolist()
+
+    def from_plain(self, data: Any) -> Reals:
+        return np.array(data, np.float64).reshape(self.size)

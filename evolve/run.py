@@ -1,0 +1,99 @@
+"""Runs an experiment in a folder, so that it can be stopped at any moment and resumed."""
+
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from threadpoolctl import threadpool_limits
+
+from ..files import PathLike, write_atomically
+from .checkpoint import Checkpoint, load_checkpoint
+from .circuit.controller import Controller
+from .engine.physics import robot_digest
+from .evolution import Evolution, Tally
+from .experiment import ExperimentLike, load_experiment
+from .folder import CHECKPOINT, CONTROLLER, HISTORY, check_continues, claimed
+
+CHECKPOINT_SECONDS = 2.0
+_WORK_PER_CHECKPOINT = 20  # a large checkpoint is written less often, to stay under 5% of the time
+
+Progress = Callable[[int, int, float | None], None]  # evaluations done, their budget, best fitness
+
+
+@dataclass(frozen=True)
+class EvolveResult:
+    controller: Controller
+    path: Path
+    fitness: float
+    solved: bool
+    evaluations: int
+    module_steps: int  # of live episodes
+    non_finite: int  # evaluations whose fitness was NaN or infinite
+    seconds: float  # spent evolving, over all sittings
+    records: list[tuple[int, float]]  # each new best: evaluation, fitness
+
+
+def evolve(
+    experiment: ExperimentLike,
+    out: PathLike,
+    overrides: Sequence[str] = (),
+    *,
+    threads: int | None = None,
+    progress: Progress | None = None,
+) -> EvolveResult:
+    """Writes `controller.json` and `history.csv` in `out`. The same call again resumes."""
+    loaded = load_experiment(experiment, overrides)
+    # BLAS sums in another order on more threads, which would make the result depend on the machine's cores.
+    with threadpool_limits(1, "blas"):
+        evolution = Evolution(loaded, threads)
+        with claimed(out) as folder:
+            _run_to_budget(evolution, folder, progress)
+            controller, tally = evolution.champion(), evolution.tally
+            rows = "".join(f"{evaluation},{fitness!r}\n" for evaluation, fitness in tally.records)
+            write_atomically(folder / HISTORY, "evaluation,best_fitness\n" + rows)
+            controller.save(folder / CONTROLLER)
+    return EvolveResult(
+        controller=controller,
+        path=folder / CONTROLLER,
+        fitness=tally.records[-1][1],
+        solved=False,
+        evaluations=tally.evaluations,
+        module_steps=tally.module_steps,
+        non_finite=tally.non_finite,
+        seconds=tally.seconds,
+        records=tally.records,
+    )
+
+
+def _run_to_budget(evolution: Evolution, folder: Path, progress: Progress | None) -> None:
+    plain, digest = evolution.experiment.to_plain(), robot_digest(evolution.robot)
+    if (folder / CHECKPOINT).exists():
+        checkpoint = load_checkpoint(folder / CHECKPOINT)
+        check_continues(checkpoint, plain, digest, folder)
+        evolution.search.restore(checkpoint.search)
+        evolution.tally = Tally(**checkpoint.tally)
+    tally = evolution.tally
+    origin = time.perf_counter() - tally.seconds
+
+    def save() -> float:
+        """Returns when the next checkpoint is due."""
+        began = time.perf_counter()
+        Checkpoint(plain, digest, vars(tally), evolution.search.state()).save(folder / CHECKPOINT)
+        return began + max(CHECKPOINT_SECONDS, _WORK_PER_CHECKPOINT * (time.perf_counter() - began))
+
+    def advance() -> None:
+        evolution.advance()
+        tally.seconds = time.perf_counter() - origin
+        if progress:
+            progress(tally.evaluations, evolution.experiment.evaluations, tally.fitness)
+
+    due = 0.0
+    while evolution.next_batch_fits:
+        if time.perf_counter() >= due:
+            due = save()
+        advance()
+    save()
+    # A last, partial batch stays out of the checkpoint: a raised budget then scores that batch whole.
+    if evolution.remaining:
+        advance()
