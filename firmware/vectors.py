@@ -29,7 +29,8 @@ def random_vectors(interface: Interface) -> NDArray[np.int16]:
     random = np.random.default_rng(1)
     shape = (STEPS_OF_A_KIND, len(low))
     middle, reach = (low + high) // 2, (high - low) // 16
-    spans = [(low, high), (low, high), (middle - reach, middle + reach), (INT16.min, INT16.max)]
+    everything = np.full_like(low, INT16.min), np.full_like(low, INT16.max)
+    spans = [(low, high), (low, high), (middle - reach, middle + reach), everything]
     return np.concatenate([random.integers(*span, shape, endpoint=True) for span in spans]).astype(np.int16)
 
 

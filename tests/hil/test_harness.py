@@ -1,0 +1,178 @@
+import json
+import struct
+from dataclasses import asdict, replace
+
+import pytest
+from altered_images import delay_controller, patched, step_offset
+from random_circuits import random_circuit, random_mlp_controller
+
+from evoflash.errors import DeviceError, InputError
+from evoflash.evolve.circuit import operations as ops
+from evoflash.evolve.circuit.controller import Controller
+from evoflash.evolve.scoring import evaluate, open_episodes
+from evoflash.firmware import build as building
+from evoflash.firmware import sources
+from evoflash.firmware.build import build
+from evoflash.firmware.emulate import emulate, emulate_image
+from evoflash.hil import harness
+from evoflash.hil.harness import hil
+
+
+def build_with_code(controller, folder, monkeypatch, alter):
+    """An image that names `controller` in its handshake, but whose controller.c is `alter(original)`."""
+
+    def gather(*arguments):
+        files, build_hash = sources.gather(*arguments)
+        return files | {"controller.c": alter(files["controller.c"])}, build_hash
+
+    with monkeypatch.context() as patch:
+        patch.setattr(building, "gather", gather)
+        return build(controller, folder)
+
+
+def test_one_emulated_board_a_cart_earns_the_simulators_fitness(controller):
+    seen = []
+    result = hil(controller, emulate="microbit", progress=lambda check, steps: seen.append(steps))
+    assert (result.passed, result.failure, result.mismatches) == (True, None, 0)
+    assert result.fitness == evaluate(controller).fitness == controller.fitness
+    assert result.steps > result.closed_loop_steps > 0
+    assert len({board.port for board in result.boards}) == 3
+    assert result.worst_step_us is None
+    assert seen == sorted(seen)
+    assert 0 < seen[-1] <= result.steps
+    assert "emulated" in json.dumps(asdict(result)["not_covered"])
+    assert json.loads(json.dumps(asdict(result)))["passed"] is True
+
+
+def test_modules_without_a_port_are_simulated_and_the_result_says_so(controller):
+    with emulate(controller) as board:
+        result = hil(controller, ports=[board.port], overrides=["task.modules=5"])
+    assert (result.passed, result.modules, result.simulated_modules) == (True, 5, 4)
+    assert result.fitness == evaluate(controller, ["task.modules=5"]).fitness
+    assert any("simulated" in gap for gap in result.not_covered)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_controller_with_no_task_gets_the_vectors_alone(seed):
+    result = hil(Controller(random_circuit(seed), period=0.01), emulate="microbit")
+    assert (result.failure, result.fitness, result.closed_loop_steps) == (None, None, 0)
+    assert result.steps > 300
+    assert any("closed loop" in gap for gap in result.not_covered)
+
+
+def test_one_wrong_weight_fails_naming_module_step_and_channel(controller, image, tmp_path, monkeypatch):
+    operations = list(controller.circuit.operations)
+    index = max(index for index, operation in enumerate(operations) if isinstance(operation, ops.Dense))
+    weights = operations[index].weights.copy()
+    weights.flat[0] += -64 if weights.flat[0] > 0 else 64
+    operations[index] = replace(operations[index], weights=weights)
+    wrong = replace(controller, circuit=replace(controller.circuit, operations=tuple(operations)))
+    wrong_code = sources.render_c(wrong, "controller")["controller.c"]
+    bad = build_with_code(controller, tmp_path, monkeypatch, lambda code: wrong_code)
+
+    with emulate_image(image) as first, emulate_image(bad) as second:
+        result = hil(controller, ports=[first.port, second.port])
+    mismatch = result.first_mismatch
+    assert not result.passed
+    assert result.mismatches > 0
+    assert (mismatch.module, mismatch.channel) == (1, controller.interface.outputs[0].name)
+    assert result.failure.startswith(f"module 1, step {mismatch.step} of the boundary vectors, channel '")
+    assert "flash CRC" in result.failure
+
+
+def test_wrong_state_fails_though_the_outputs_agree(tmp_path, monkeypatch):
+    controller = delay_controller(3)
+    wrapper = "uint16_t controller_checksum(const controller_state_t *s) { return right_checksum(s) ^ 1; }\n"
+
+    def alter(code):
+        return code.replace("controller_checksum", "right_checksum") + wrapper
+
+    result = hil(
+        controller, emulate="microbit", image=build_with_code(controller, tmp_path, monkeypatch, alter)
+    )
+    assert not result.passed
+    assert (result.first_mismatch.step, result.first_mismatch.channel) == (0, "state checksum")
+
+
+def test_a_fault_that_only_the_closed_loop_reaches_fails(controller, tmp_path, monkeypatch):
+    wrapper = """
+        static int resets;
+        void controller_reset(controller_state_t *s) { resets++; right_reset(s); }
+        void controller_step(controller_state_t *s, const int16_t *in, int16_t *out)
+        { right_step(s, in, out); out[1] ^= resets > 2; }
+    """
+
+    def alter(code):
+        return (
+            code.replace("controller_reset", "right_reset").replace("controller_step", "right_step") + wrapper
+        )
+
+    result = hil(
+        controller, emulate="microbit", image=build_with_code(controller, tmp_path, monkeypatch, alter)
+    )
+    assert (result.passed, result.fitness) == (False, None)
+    assert result.failure.startswith("module 0, step 0 of the closed loop (trial 0)")
+
+
+def test_damage_that_no_step_shows_still_fails(controller, image, tmp_path):
+    unused_vector = patched(image, tmp_path, 8 * 4, b"\x01")
+    result = hil(controller, emulate="microbit", image=unused_vector, overrides=["task.modules=1"])
+    assert (result.passed, result.mismatches) == (False, 0)
+    assert "damaged image" in result.failure
+
+
+def test_another_controller_fails_with_no_step(controller):
+    with emulate(random_mlp_controller(0, 3, 2, 1)) as board:
+        result = hil(controller, ports=[board.port])
+    assert (result.passed, result.steps) == (False, 0)
+    assert "another controller" in result.failure
+
+
+def test_stale_firmware_fails(controller, tmp_path, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(building, "FLAGS", (*building.FLAGS, "-DOLDER"))
+        stale = build(controller, tmp_path)
+    with emulate_image(stale) as board:
+        result = hil(controller, ports=[board.port])
+    assert not result.passed
+    assert "stale firmware" in result.failure
+
+
+def test_a_board_in_another_modules_place_fails(controller, tmp_path):
+    with emulate_image(build(controller, tmp_path, module=1)) as board:
+        result = hil(controller, ports=[board.port])
+    assert not result.passed
+    assert "flashed as module 1" in result.failure
+
+
+def test_a_closed_loop_of_no_steps_does_not_pass(controller, image, monkeypatch):
+    def finished_episodes(*arguments):
+        episodes = open_episodes(*arguments)
+        for episode in episodes:
+            while not episode.done:
+                episode.advance([[channel.high for channel in controller.interface.outputs]])
+        return episodes
+
+    monkeypatch.setattr(harness, "open_episodes", finished_episodes)
+    result = hil(controller, emulate="microbit", image=image, overrides=["task.modules=1"])
+    assert (result.passed, result.failure) == (False, "the closed loop ran no steps")
+
+
+def test_an_m3_instruction_is_reported_as_a_crash(controller, image, tmp_path):
+    udiv = patched(image, tmp_path, step_offset(image), struct.pack("<HH", 0xFBB0, 0xF0F1))
+    with pytest.raises(DeviceError, match=f"crashed near {step_offset(image):#x}"):
+        hil(controller, emulate="microbit", image=udiv, overrides=["task.modules=1"])
+
+
+def test_bad_choices_of_boards_are_named(controller, tmp_path):
+    ports = [str(tmp_path / name) for name in "abcd"]
+    for options, message in [
+        ({}, "either"),
+        ({"ports": ports[:1], "emulate": "microbit"}, "either"),
+        ({"ports": ports[:1] * 2}, "twice"),
+        ({"ports": ports}, "only 3"),
+        ({"emulate": "pdp11"}, "unknown board"),
+        ({"ports": ["nonsense://x"]}, "not a serial port"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            hil(controller, **options)
