@@ -6,7 +6,7 @@ import math
 import re
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, Self, cast
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -99,7 +99,7 @@ class Controller:
             experiment=self.experiment,
             inputs=self.interface.inputs,
             outputs=self.interface.outputs,
-            circuit=self.circuit.operations,
+            circuit=cast(tuple[StoredOperation, ...], self.circuit.operations),
             genome=self.genome,
         )
 

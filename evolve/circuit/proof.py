@@ -173,7 +173,7 @@ def _combine(function: str, a: Bounds, b: Bounds) -> Bounds:
         return _product(a, b)
     if function == "subtract":
         return Bounds(a.low - b.high, a.high - b.low)
-    combine: np.ufunc = {"add": np.add, "min": np.minimum, "max": np.maximum}[function]  # type: ignore[assignment]
+    combine: np.ufunc = {"add": np.add, "min": np.minimum, "max": np.maximum}[function]
     return Bounds(combine(a.low, b.low), combine(a.high, b.high))
 
 
