@@ -16,9 +16,9 @@ template this thread_local throw true try typedef typeid typename typeof typeof_
 virtual void volatile wchar_t while xor xor_eq
 """
 _STANDARD_HEADERS = """
-assert complex ctype errno features fenv float inttypes iso646 limits locale math setjmp signal stdalign stdarg
-stdatomic stdbit stdbool stdckdint stddef stdint stdio stdlib stdnoreturn string tgmath threads time uchar
-wchar wctype
+assert complex ctype errno features fenv float inttypes iso646 limits locale math setjmp signal stdalign
+stdarg stdatomic stdbit stdbool stdckdint stddef stdint stdio stdlib stdnoreturn string tgmath threads time
+uchar wchar wctype
 """
 _BREAKS_A_COMMENT = re.compile(r"(?<=\*)(?=/)|(?<=/)(?=\*)|(?<=\?)(?=\?)")
 

@@ -1,0 +1,164 @@
+import re
+import subprocess
+import sys
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from elftools.elf.elffile import ELFFile
+from random_circuits import random_circuit, random_mlp_controller
+
+from evoflash.codegen.export import export, render_c
+from evoflash.errors import InputError
+from evoflash.evolve.circuit.builder import Builder
+from evoflash.evolve.circuit.channels import Channel, Interface
+from evoflash.evolve.circuit.controller import Controller
+from evoflash.evolve.circuit.network import Link, Network, Node
+
+MLP = random_mlp_controller(0, 3, 5, 2)
+AWKWARD_TEXTS = [
+    "*/ #error escaped /*",
+    "**//**/*/",
+    "two\n#error lines\r#error more",
+    "splice *\\\n/ #error",
+    "ends in \\",
+    "trigraph ???/",
+    "{{ 7 * 7 }} {% raw %}",
+    "nul \0 and reversed \u202e",
+    "°/s",
+    "int",
+    "9",
+]
+
+
+def random_exports(count):
+    return {f"c{seed}": render_c(Controller(random_circuit(seed), 0.01), f"c{seed}") for seed in range(count)}
+
+
+def test_a_saved_controller_exports_the_same_bytes_in_another_process_without_numba(tmp_path):
+    controller = Controller(random_circuit(5), 0.01)
+    controller.save(tmp_path / "controller.json")
+    script = (
+        "import sys; from evoflash.codegen.export import export;"
+        "export('controller.json', 'a/b', name='walk');"
+        "assert 'numba' not in sys.modules"
+    )
+    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
+    assert {file.name: file.read_text() for file in (tmp_path / "a/b").iterdir()} == render_c(
+        controller, "walk"
+    )
+
+
+def test_the_header_describes_the_controller():
+    angle = Channel(name="angle", unit="rad", range=(-100, 2047), scale=0.25, offset=-1.5, safe=3)
+    builder = Builder(Interface.of([angle], [Channel(name="force", unit="N", range=(-9, 9))]))
+    controller = Controller(builder.finish(builder.inputs()), 0.005)
+    header = render_c(controller, "walk")["walk.h"]
+    assert re.search(r"0 +angle +-100\.\.2047 +3 +0\.25 +-1\.5 +rad\n.*0 +force +-9\.\.9 ", header, re.DOTALL)
+    assert "#define WALK_PERIOD_US 5000UL" in header
+    assert f'#define WALK_HASH "{controller.hash}"' in header
+
+
+def test_a_cortex_m0_object_is_self_contained_and_the_header_is_right_about_its_state(bench):
+    exports = random_exports(20)
+    bench.gather(exports)
+    checks = ['#include "all.c"']
+    for name, files in exports.items():
+        size = re.search(r"(\d+) bytes of state", files[f"{name}.h"])[1]
+        checks.append(f"typedef char {name}_size[sizeof({name}_state_t) == {size} ? 1 : -1];")
+    bench.write({"checked.c": "\n".join(checks) + "\n"})
+    target = ["-target", "thumb-freestanding-eabi", "-mcpu=cortex_m0", "-ffreestanding"]
+    bench.compile(*target, "-Os", "-c", "checked.c", "-o", "m0.o")
+    with (bench.folder / "m0.o").open("rb") as stream:
+        elf = ELFFile(stream)
+        symbols = [s for s in elf.get_section_by_name(".symtab").iter_symbols() if s.name]
+        assert not [s.name for s in elf.iter_sections() if s["sh_flags"] & 1 and s["sh_size"]], "writable"
+    needed = {s.name for s in symbols if s["st_shndx"] == "SHN_UNDEF"}
+    # A compiler may turn any loop into a block copy or fill; division, float or 64 bits would show here.
+    assert not {name for name in needed if not re.match("__aeabi_(mem|unwind)", name)}
+    offered = {s.name for s in symbols if s["st_info"]["bind"] == "STB_GLOBAL"} - needed
+    assert offered == {f"{name}_{verb}" for name in exports for verb in ("reset", "step", "checksum")}
+
+
+def test_it_compiles_as_cpp_with_c_linkage(bench):
+    bench.gather(random_exports(12))
+    bench.compile("-x", "c++", "-O0", "-c", "all.c", "-o", "cpp.o", standard="c++11")
+    with (bench.folder / "cpp.o").open("rb") as stream:
+        assert ELFFile(stream).get_section_by_name(".symtab").get_symbol_by_name("c3_step"), "not mangled"
+
+
+def test_users_text_stays_text(bench):
+    channels = [Channel(name=text, unit=text, range=(-4096, 4096)) for text in AWKWARD_TEXTS]
+    builder = Builder(Interface.of(channels, channels))
+    signal = builder.inputs()
+    for text in AWKWARD_TEXTS:
+        signal = builder.select(text, signal, np.arange(signal.size))
+    network = Network((Node("tanh", 0, (Link(0, 9),)),), (0,) * signal.size)
+    signal = builder.graph("*/ graph", signal, [network])
+    builder.delay("*/ delay", signal.name, signal.size)
+    files = render_c(Controller(builder.finish(signal), 0.01), "walk")
+    bench.gather({"walk": files})
+    bench.compile("-trigraphs", "-O0", "-c", "walk.c")
+    assert "{{ 7 * 7 }} {% raw %}" in files["walk.h"]
+    assert "°/s" in files["walk.h"]
+    assert all(line.isprintable() for text in files.values() for line in text.split("\n"))
+
+
+@pytest.mark.parametrize(
+    ("name", "reason"),
+    [
+        *((name, "not a C identifier") for name in ("", "2legs", "my-robot", "../up", "walk\n", "größe")),
+        *((name, "keyword") for name in ("int", "class", "restrict")),
+        *((name, "reserved") for name in ("_walk", "a__b", "walk_")),
+        ("stdint", "standard header"),
+        ("w" * 300, "longer than"),
+    ],
+)
+def test_a_bad_name_is_refused(tmp_path, name, reason):
+    with pytest.raises(InputError, match=reason):
+        export(MLP, tmp_path / "out", name=name)
+    assert not list(tmp_path.iterdir())
+
+
+def test_an_unknown_target_or_unusable_folder_is_refused(tmp_path):
+    with pytest.raises(InputError, match="unknown target 'rust'"):
+        export(MLP, tmp_path, target="rust")
+    (tmp_path / "file").write_text("mine")
+    with pytest.raises(InputError, match="cannot write"):
+        export(MLP, tmp_path / "file")
+    assert (tmp_path / "file").read_text() == "mine"
+
+
+def test_an_earlier_export_is_replaced_even_with_windows_line_ends(tmp_path):
+    header, source = export(MLP, tmp_path)
+    source.write_bytes(source.read_bytes().replace(b"\n", b"\r\n"))
+    faster = replace(MLP, period=0.001)
+    assert export(faster, tmp_path) == [tmp_path / "controller.h", tmp_path / "controller.c"]
+    assert faster.hash in header.read_text()
+    assert sorted(tmp_path.iterdir()) == [source, header]
+
+
+@pytest.mark.parametrize(
+    "obstacle", ["foreign", "binary", "empty", "edited", "link", "broken link", "folder"]
+)
+def test_nothing_is_written_if_one_file_is_not_ours(tmp_path, obstacle):
+    source = tmp_path / "controller.c"
+    ours = render_c(MLP, "controller")["controller.c"].encode()
+    (tmp_path / "elsewhere").write_bytes(ours)
+    contents = {
+        "foreign": b"int mine;\n",
+        "binary": b"\xff\xfe",
+        "empty": b"",
+        "edited": ours + b"/* tuned */",
+    }
+    if obstacle in contents:
+        source.write_bytes(contents[obstacle])
+    elif obstacle == "folder":
+        source.mkdir()
+    else:
+        source.symlink_to("elsewhere" if obstacle == "link" else "nowhere")
+    before = source.lstat()
+    with pytest.raises(InputError, match=r"controller\.c exists"):
+        export(MLP, tmp_path)
+    assert (source.lstat().st_ino, source.lstat().st_mtime_ns) == (before.st_ino, before.st_mtime_ns)
+    assert not (tmp_path / "controller.h").exists()
