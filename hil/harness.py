@@ -151,8 +151,10 @@ def _run_closed_loop(comparison: Comparison, episodes: Sequence[Episode]) -> flo
 
 def _not_covered(result: HilResult) -> list[str]:
     real = result.modules - result.simulated_modules
+    clocks_stood_still = result.steps > 0 and result.worst_step_us is None and not result.emulated
     gaps = {
         "real hardware: the boards were emulated": result.emulated,
+        "real hardware, it seems: the boards' clocks stood still, as the emulator's does": clocks_stood_still,
         f"modules from {real} on: they had no board, and were simulated": result.simulated_modules > 0,
         "the closed loop: it did not run": result.closed_loop_steps == 0,
         "sensor and motor drivers: inputs came over the wire, and nothing was driven": True,

@@ -50,6 +50,7 @@ def test_modules_without_a_port_are_simulated_and_the_result_says_so(controller)
     assert (result.passed, result.modules, result.simulated_modules) == (True, 5, 4)
     assert result.fitness == evaluate(controller, ["task.modules=5"]).fitness
     assert any("simulated" in gap for gap in result.not_covered)
+    assert result.not_covered[0].startswith("real hardware")
 
 
 @pytest.mark.parametrize("seed", range(3))
