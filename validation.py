@@ -17,8 +17,10 @@ class Options(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False, defer_build=True)
 
 
-def validate(model: type[Model], data: Mapping[str, Any], place: str = "", *, beside: Collection[str] = ()) -> Model:
-    """`place` is the dotted name of the table that `data` came from; keys in `beside` belong to another reader."""
+def validate(
+    model: type[Model], data: Mapping[str, Any], place: str = "", *, beside: Collection[str] = ()
+) -> Model:
+    """`place` names the table that `data` came from; keys in `beside` belong to another reader."""
     try:
         return model.model_validate({key: value for key, value in data.items() if key not in beside})
     except ValidationError as error:
@@ -26,7 +28,11 @@ def validate(model: type[Model], data: Mapping[str, Any], place: str = "", *, be
         fault = min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
         key = ".".join(str(part) for part in (place, *fault["loc"]) if part != "")
         if fault["type"] == "extra_forbidden":
-            hint = f"; {suggest(str(fault['loc'][0]), [*beside, *model.model_fields])}" if len(fault["loc"]) == 1 else ""
+            hint = (
+                f"; {suggest(str(fault['loc'][0]), [*beside, *model.model_fields])}"
+                if len(fault["loc"]) == 1
+                else ""
+            )
             raise InputError(f"unknown key {key}{hint}") from error
         if fault["type"] == "missing":
             raise InputError(f"{key} is missing") from error

@@ -21,8 +21,12 @@ class Checkpoint(NamedTuple):
     search: dict[str, Any]
 
     def save(self, path: Path) -> None:
-        arrays: dict[str, Any] = {name: value for name, value in self.search.items() if isinstance(value, np.ndarray)}
-        plain = self._replace(search={name: value for name, value in self.search.items() if name not in arrays})
+        arrays: dict[str, Any] = {
+            name: value for name, value in self.search.items() if isinstance(value, np.ndarray)
+        }
+        plain = self._replace(
+            search={name: value for name, value in self.search.items() if name not in arrays}
+        )
         header = {"format": "evoflash-checkpoint", "version": FORMAT_VERSION, **plain._asdict()}
         content = io.BytesIO()
         np.savez(content, header=np.frombuffer(json.dumps(header).encode(), np.uint8), **arrays)

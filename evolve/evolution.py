@@ -26,6 +26,9 @@ class Tally:
     champion: Any = None
     records: list[tuple[int, float]] = field(default_factory=list)  # each new best: evaluation, fitness
 
+    def __post_init__(self) -> None:
+        self.records = [(evaluation, fitness) for evaluation, fitness in self.records]  # JSON has only lists
+
 
 class Evolution:
     def __init__(self, experiment: Experiment, threads: int | None = None) -> None:
@@ -73,5 +76,9 @@ class Evolution:
         tally = self.tally
         if tally.fitness is None:
             raise InputError(f"the task gave no finite fitness in {tally.evaluations:,} evaluations")
-        circuit = self.experiment.family.lower(self.interface, self.space, [self.space.from_plain(tally.champion)])
-        return Controller(circuit, self.robot.period, tally.fitness, self.experiment.to_plain(), tally.champion)
+        circuit = self.experiment.family.lower(
+            self.interface, self.space, [self.space.from_plain(tally.champion)]
+        )
+        return Controller(
+            circuit, self.robot.period, tally.fitness, self.experiment.to_plain(), tally.champion
+        )

@@ -55,7 +55,9 @@ class Experiment:
     @classmethod
     def of(cls, data: Mapping[str, Any]) -> Self:
         scenario, tables = Scenario.of(data), validate(_Tables, data)
-        family_name, family_class = look_up(FAMILIES, tables.controller.get("family", "mlp"), "controller.family")
+        family_name, family_class = look_up(
+            FAMILIES, tables.controller.get("family", "mlp"), "controller.family"
+        )
         chosen = tables.search.get("algorithm", family_class.default_search)
         algorithm_name, algorithm_class = look_up(ALGORITHMS, chosen, "search.algorithm")
         return cls(
@@ -64,7 +66,9 @@ class Experiment:
             validate(family_class, tables.controller, "controller", beside=["family"]),
             algorithm_name,
             validate(algorithm_class, tables.search, "search", beside=["algorithm", "evaluations"]),
-            validate(_Budget, tables.search, "search", beside=set(tables.search) - {"evaluations"}).evaluations,
+            validate(
+                _Budget, tables.search, "search", beside=set(tables.search) - {"evaluations"}
+            ).evaluations,
         )
 
     def to_plain(self) -> dict[str, Any]:
@@ -118,7 +122,7 @@ def overridden(data: Mapping[str, Any], overrides: Sequence[str]) -> dict[str, A
 
 def flattened(data: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     """Nested tables as dotted keys."""
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in data.items():
         flat |= flattened(value, f"{prefix}{key}.") if isinstance(value, Mapping) else {prefix + key: value}
     return flat

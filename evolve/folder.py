@@ -31,13 +31,17 @@ def claimed(out: PathLike) -> Iterator[Path]:
     with lock:
         for name in (CHECKPOINT, CONTROLLER, HISTORY, FITNESS_CURVE, ANIMATION):
             if (folder / name).exists() and not (folder / CHECKPOINT).exists():
-                raise InputError(f"{folder / name} exists and no run there made it; choose another output folder")
+                raise InputError(
+                    f"{folder / name} exists and no run there made it; choose another output folder"
+                )
             for draft in folder.glob(f".{name}.*.tmp"):  # left by a process that was killed
                 draft.unlink()
         yield folder
 
 
-def check_continues(checkpoint: Checkpoint, experiment: dict[str, Any], task_digest: str, folder: Path) -> None:
+def check_continues(
+    checkpoint: Checkpoint, experiment: dict[str, Any], task_digest: str, folder: Path
+) -> None:
     """Only the budget may differ from the folder's experiment, and only upwards."""
     old, new = flattened(checkpoint.experiment), flattened(experiment)
     changes = [

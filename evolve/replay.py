@@ -18,7 +18,9 @@ def replay(controller: ControllerLike, inputs: PathLike | Iterable[Sequence[int]
     """Raw outputs as (step, channel), for rows of raw inputs or for a CSV file of them."""
     loaded = as_controller(controller)
     names = [channel.name for channel in loaded.interface.inputs]
-    rows = inputs if isinstance(inputs, Iterable) and not isinstance(inputs, str) else _read_rows(inputs, names)
+    rows = (
+        inputs if isinstance(inputs, Iterable) and not isinstance(inputs, str) else _read_rows(inputs, names)
+    )
     machine, outputs = Machine(loaded.circuit), []
     for number, row in enumerate(rows, 1):
         if len(row) != len(names) or any(value % 1 for value in row):
@@ -28,7 +30,7 @@ def replay(controller: ControllerLike, inputs: PathLike | Iterable[Sequence[int]
 
 
 def _read_rows(path: PathLike, names: Sequence[str]) -> Iterator[list[int]]:
-    """Columns are found by name, in any order and letter case. Other columns, and rows above, are left out."""
+    """Columns are found by name, in any order and letter case. Other columns and title rows are ignored."""
     text = read_text(path)
     try:
         rows, columns, width = _below_header(text, names)

@@ -1,13 +1,14 @@
 """Runs an experiment in a folder, so that it can be stopped at any moment and resumed."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
 from ..files import PathLike, write_atomically
+from ..progress import Progress, silent
 from .checkpoint import Checkpoint, load_checkpoint
 from .circuit.controller import Controller
 from .engine.physics import robot_digest
@@ -17,8 +18,6 @@ from .folder import CHECKPOINT, CONTROLLER, HISTORY, check_continues, claimed
 
 CHECKPOINT_SECONDS = 2.0
 _WORK_PER_CHECKPOINT = 20  # a large checkpoint is written less often, to stay under 5% of the time
-
-Progress = Callable[[int, int, float | None], None]  # evaluations done, their budget, best fitness
 
 
 @dataclass(frozen=True)
@@ -40,7 +39,7 @@ def evolve(
     overrides: Sequence[str] = (),
     *,
     threads: int | None = None,
-    progress: Progress | None = None,
+    progress: Progress = silent,
 ) -> EvolveResult:
     """Writes `controller.json` and `history.csv` in `out`. The same call again resumes."""
     loaded = load_experiment(experiment, overrides)
@@ -66,7 +65,7 @@ def evolve(
     )
 
 
-def _run_to_budget(evolution: Evolution, folder: Path, progress: Progress | None) -> None:
+def _run_to_budget(evolution: Evolution, folder: Path, progress: Progress) -> None:
     plain, digest = evolution.experiment.to_plain(), robot_digest(evolution.robot)
     if (folder / CHECKPOINT).exists():
         checkpoint = load_checkpoint(folder / CHECKPOINT)
@@ -85,8 +84,8 @@ def _run_to_budget(evolution: Evolution, folder: Path, progress: Progress | None
     def advance() -> None:
         evolution.advance()
         tally.seconds = time.perf_counter() - origin
-        if progress:
-            progress(tally.evaluations, evolution.experiment.evaluations, tally.fitness)
+        best = "" if tally.fitness is None else f"best {tally.fitness:.4g}"
+        progress("evolving", tally.evaluations, evolution.experiment.evaluations, best)
 
     due = 0.0
     while evolution.next_batch_fits:

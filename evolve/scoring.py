@@ -21,7 +21,9 @@ class Evaluation:
     module_steps: int
 
 
-def evaluate(controller: ControllerLike, overrides: Sequence[str] = (), *, threads: int | None = None) -> Evaluation:
+def evaluate(
+    controller: ControllerLike, overrides: Sequence[str] = (), *, threads: int | None = None
+) -> Evaluation:
     """Without overrides such as `task.modules=5`, this repeats the fitness that evolution reported."""
     loaded = as_controller(controller)
     physics = _physics(loaded, scenario_of(loaded, overrides))
@@ -60,8 +62,8 @@ def _physics(controller: Controller, scenario: Scenario) -> Physics:
     ):
         if _meanings(own) != _meanings(offered):
             raise InputError(
-                f"the controller's {kind} ({', '.join(channel.name for channel in own)}) differ in name, range or "
-                f"scale from the task's ({', '.join(channel.name for channel in offered)})"
+                f"the controller's {kind} ({', '.join(channel.name for channel in own)}) differ "
+                f"in name, range or scale from the task's ({', '.join(channel.name for channel in offered)})"
             )
     return Physics(robot)
 

@@ -8,7 +8,7 @@ from functools import cache
 from . import arithmetic
 from . import program as op
 from .arithmetic import ONE, Integers, clamp, round_shift
-from .lanes import LANES, broadcast, element, load, load_four, offset, pair_products, store
+from .lanes import LANES, broadcast, element, load, load_four, offset, opaque, pair_products, store
 from .native import Native, Pointer, compile_native
 from .network import PLASTIC_LIMIT, WEIGHT_BITS
 
@@ -85,56 +85,64 @@ def _parameter(shared: Pointer, chunk: Pointer, place: int, index: int) -> Integ
 
 
 def _dense(code: Pointer, shared: Pointer, chunk: Pointer, target: Pointer, source: Pointer) -> None:
-    rows, weights, bias, groups, columns = code[2], code[4], code[5], code[6], code[7]
-    paired = offset(chunk, code[8] * LANES)
-    pairs = (columns + 1) >> 1
-    for group in range(groups):
-        values = offset(source, group * columns * LANES)
-        for pair in range(pairs):
-            # An odd last column meets a zero weight, so whatever follows it does no harm.
-            low, high = load(values, 2 * pair * LANES), load(values, (2 * pair + 1) * LANES)
-            store(paired, pair * LANES, (low & 0xFFFF) | (high << 16))
-        if weights < 0:
-            _sum_rows(shared, chunk, min(weights, -1), bias, paired, pairs, target, group * rows, rows)
-        else:
-            _sum_rows(shared, chunk, max(weights, 0), bias, paired, pairs, target, group * rows, rows)
+    weights, bias = code[4], code[5]
+    for row in range(code[6] * code[2]):
+        store(target, row * LANES, _parameter(shared, chunk, bias, row))
+    # Inlined once for shared and once for varying weights, so that the inner loops hold no test.
+    if weights < 0:
+        _add_products(code, offset(shared, ~weights), 1, chunk, target, source)
+    else:
+        _add_products(code, offset(chunk, weights * LANES), LANES, chunk, target, source)
 
 
-def _sum_rows(
-    shared: Pointer,
-    chunk: Pointer,
-    weights: int,
-    bias: int,
-    paired: Pointer,
-    pairs: int,
-    target: Pointer,
-    row: int,
-    rows: int,
+def _weight(weights: Pointer, width: int, index: int) -> Integers:
+    return broadcast(weights[index]) if width == 1 else load(weights, index * LANES)
+
+
+def _pair(source: Pointer) -> Integers:
+    # An odd last column meets a zero weight, so whatever follows it does no harm.
+    return (load(source, 0) & 0xFFFF) | (load(source, LANES) << 16)
+
+
+def _add_products(
+    code: Pointer, weights: Pointer, width: int, chunk: Pointer, target: Pointer, source: Pointer
 ) -> None:
-    """Inlined once for shared and once for varying weights, so that its loops hold no test."""
-    end = row + rows
-    while row + 4 <= end:  # four sums at once hide the latency of each
-        a, b = _parameter(shared, chunk, bias, row), _parameter(shared, chunk, bias, row + 1)
-        c, d = _parameter(shared, chunk, bias, row + 2), _parameter(shared, chunk, bias, row + 3)
-        for pair in range(pairs):
-            x = load(paired, pair * LANES)
-            a = a + pair_products(x, _parameter(shared, chunk, weights, row * pairs + pair))
-            b = b + pair_products(x, _parameter(shared, chunk, weights, (row + 1) * pairs + pair))
-            c = c + pair_products(x, _parameter(shared, chunk, weights, (row + 2) * pairs + pair))
-            d = d + pair_products(x, _parameter(shared, chunk, weights, (row + 3) * pairs + pair))
-        store(target, row * LANES, a)
-        store(target, (row + 1) * LANES, b)
-        store(target, (row + 2) * LANES, c)
-        store(target, (row + 3) * LANES, d)
-        row += 4
-    while row < end:
-        a = _parameter(shared, chunk, bias, row)
-        for pair in range(pairs):
-            a = a + pair_products(
-                load(paired, pair * LANES), _parameter(shared, chunk, weights, row * pairs + pair)
+    """Weights lie in the order in which they are used: see `program._in_kernel_order`."""
+    rows, groups, columns, paired = code[2], code[6], code[7], offset(chunk, code[8] * LANES)
+    end = (columns + 1 >> 1) * LANES
+    for _ in range(groups):
+        at = 0
+        while at < end:
+            store(paired, at, _pair(offset(source, 2 * at)))
+            at = opaque(at + LANES)
+        source, left = offset(source, columns * LANES), rows + 0
+        while left >= 4:  # four sums at once hide the latency of each
+            a, b, c, d = (
+                load(target, 0),
+                load(target, LANES),
+                load(target, 2 * LANES),
+                load(target, 3 * LANES),
             )
-        store(target, row * LANES, a)
-        row += 1
+            at = 0
+            while at < end:
+                x = load(paired, at)
+                a = a + pair_products(x, _weight(weights, width, 0))
+                b = b + pair_products(x, _weight(weights, width, 1))
+                c = c + pair_products(x, _weight(weights, width, 2))
+                d = d + pair_products(x, _weight(weights, width, 3))
+                weights, at = offset(weights, 4 * width), opaque(at + LANES)
+            store(target, 0, a)
+            store(target, LANES, b)
+            store(target, 2 * LANES, c)
+            store(target, 3 * LANES, d)
+            target, left = offset(target, 4 * LANES), left - 4
+        while left > 0:
+            a, at = load(target, 0), 0
+            while at < end:
+                a = a + pair_products(load(paired, at), _weight(weights, width, 0))
+                weights, at = offset(weights, width), opaque(at + LANES)
+            store(target, 0, a)
+            target, left = offset(target, LANES), left - 1
 
 
 def _activation(function: int, x: Integers) -> Integers:

@@ -101,7 +101,7 @@ load = _loader(LANES)
 load_four = _loader(4)
 
 
-@intrinsic
+@intrinsic  # type: ignore[untyped-decorator]
 def store(typing: Any, pointer: Any, index: Any, vector: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
         builder.store(values[2], _vector_at(builder, values[0], values[1], vector.width), align=4)
@@ -109,7 +109,7 @@ def store(typing: Any, pointer: Any, index: Any, vector: Any) -> Any:
     return types.void(pointer, types.intp, vector), emit
 
 
-@intrinsic
+@intrinsic  # type: ignore[untyped-decorator]
 def broadcast(typing: Any, value: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return _as_vector(context, builder, values[0], types.int32, LANES)
@@ -117,7 +117,7 @@ def broadcast(typing: Any, value: Any) -> Any:
     return Vector(LANES)(types.int32), emit
 
 
-@intrinsic
+@intrinsic  # type: ignore[untyped-decorator]
 def element(typing: Any, vector: Any, index: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return builder.extract_element(*values)
@@ -125,7 +125,7 @@ def element(typing: Any, vector: Any, index: Any) -> Any:
     return types.int32(vector, types.int32), emit
 
 
-@intrinsic
+@intrinsic  # type: ignore[untyped-decorator]
 def pair_products(typing: Any, a: Any, b: Any) -> Any:
     """Each lane holds two signed 16-bit halves: low * low + high * high, one instruction on x86."""
 
@@ -137,7 +137,7 @@ def pair_products(typing: Any, a: Any, b: Any) -> Any:
     return a(a, b), emit
 
 
-@intrinsic
+@intrinsic  # type: ignore[untyped-decorator]
 def offset(typing: Any, pointer: Any, count: Any) -> Any:
     """The pointer `count` elements further on."""
 
@@ -147,7 +147,7 @@ def offset(typing: Any, pointer: Any, count: Any) -> Any:
     return pointer(pointer, types.intp), emit
 
 
-@intrinsic
+@intrinsic  # type: ignore[untyped-decorator]
 def call(typing: Any, address: Any, arguments: Any) -> Any:
     """Calls the `Native` function at an address with a tuple of pointers, 64-bit integers and floats."""
 
@@ -157,3 +157,13 @@ def call(typing: Any, address: Any, arguments: Any) -> Any:
         return builder.call(builder.inttoptr(values[0], function.as_pointer()), passed)
 
     return types.int64(types.int64, arguments), emit
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def opaque(typing: Any, value: Any) -> Any:
+    """The same integer, hidden from the optimiser. On a counter, it keeps a short loop rolled up."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.asm(ir.FunctionType(values[0].type, [values[0].type]), "", "=r,0", values, False)
+
+    return types.intp(types.intp), emit

@@ -62,7 +62,8 @@ def _allow_in_compiled_code(function: Callable[..., Any]) -> None:
 
 def _load(name: str, stub: str, body: Callable[..., int], signature: Any) -> None:
     spec = importlib.util.spec_from_file_location(name, stub)
-    assert spec is not None and spec.loader is not None
+    assert spec is not None
+    assert spec.loader is not None
     module: Any = importlib.util.module_from_spec(spec)
     module.body = body
     spec.loader.exec_module(module)

@@ -12,7 +12,8 @@ A node with `rates` then changes each of its ordinary links, with pre and post c
     a..e    = round(rate * gate, 12)
     change  = a * round(pre * post, 12) + b * pre + c * post + d * 4096
               - e * round(round(post * post, 12) * weight, 10)
-    learned = learned + round(change, 4), clamped so that |link.weight * 1024 + learned| <= PLASTIC_LIMIT * 1024
+    learned = learned + round(change, 4), clamped so that
+              |link.weight * 1024 + learned| <= PLASTIC_LIMIT * 1024
 """
 
 from typing import Annotated, NamedTuple

@@ -141,7 +141,7 @@ class Graph(_Operation):
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Lookup(_Operation):
-    """The sum over the inputs i of tables[i, input[i] - low[i]]. Only folding makes one; it is never stored."""
+    """The sum over the inputs i of tables[i, input[i] - low[i]]. Made by folding, and never stored."""
 
     parameters = ("tables",)
     op: Literal["lookup"] = "lookup"

@@ -43,9 +43,10 @@ class _Pool:
         self.width = 0
 
     def add(self, block: Words) -> int:
+        start = self.width
         self.blocks.append(block.reshape(len(block), -1))
         self.width += self.blocks[-1].shape[1]
-        return self.width - self.blocks[-1].shape[1]
+        return start
 
     def joined(self, height: int) -> Words:
         if len(self.blocks) == 1 and len(self.blocks[0]) == height:
@@ -117,7 +118,7 @@ class _Packer:
             case ops.Constant(values=values) | ops.Select(indices=values):
                 return [self._place(values)]
             case ops.Dense():
-                return [self._place(_in_pairs(op.weights)), self._place(op.bias)]
+                return [self._place(_in_kernel_order(op.weights)), self._place(op.bias)]
         return []
 
     def _state_size(self, op: ops.Operation) -> int:
@@ -182,12 +183,17 @@ class _Packer:
         return block
 
 
-def _in_pairs(weights: Words) -> Words:
-    """Two neighbouring 16-bit weights to a word."""
+def _in_kernel_order(weights: Words) -> Words:
+    """Two neighbouring 16-bit weights to a word; in each group, rows interleaved by fours, then the rest."""
     columns = weights.shape[-1]
     halves = np.zeros((*weights.shape[:-1], columns + columns % 2), np.int16)
     halves[..., :columns] = weights
-    return halves.view(np.int32)
+    words = halves.view(np.int32)
+    individuals, groups, rows, pairs = words.shape
+    whole = rows - rows % 4
+    fours = words[:, :, :whole].reshape(individuals, groups, whole // 4, 4, pairs)
+    words[:, :, :whole] = fours.swapaxes(3, 4).reshape(individuals, groups, whole, pairs)
+    return words
 
 
 def _encode(

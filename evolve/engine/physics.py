@@ -66,4 +66,4 @@ def lane_rows(rows: int, dtype: type) -> NDArray[Any]:
 @cache
 def _template() -> jinja2.Template:
     text = resources.files(__package__).joinpath("loops.py.j2").read_text(encoding="utf-8")
-    return jinja2.Template(text, undefined=jinja2.StrictUndefined)
+    return jinja2.Environment(undefined=jinja2.StrictUndefined).from_string(text)

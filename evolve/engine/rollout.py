@@ -63,7 +63,7 @@ def rollout(
             call(job[CIRCUIT], (code, shared, private, memory, job[ROWS], lanes, inputs, outputs, STRIDE))
             outcome = call(job[STEP], (world, params, outputs, padded))
             clock += 1
-        if outcome != OK and outcome != SOME_ENDED:  # noqa: PLR1714
+        if outcome != OK and outcome != SOME_ENDED:
             return RAISED
 
         deadline = clock + job[STEPS]

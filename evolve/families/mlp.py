@@ -22,7 +22,9 @@ class Mlp(VectorFamily):
         return VectorSpace(blocks, step_size=0.5)
 
     def write(self, builder: Builder, genes: dict[str, Reals]) -> Signal:
-        sums = builder.dense("hidden_sum", builder.inputs(), genes["hidden"], genes["hidden_bias"], limit=WEIGHT_LIMIT)
+        sums = builder.dense(
+            "hidden_sum", builder.inputs(), genes["hidden"], genes["hidden_bias"], limit=WEIGHT_LIMIT
+        )
         hidden = builder.activate("hidden", sums, "tanh")
         sums = builder.dense("output_sum", hidden, genes["output"], genes["output_bias"], limit=WEIGHT_LIMIT)
         return builder.activate("output_unit", sums, "tanh")

@@ -16,8 +16,8 @@ class Genes(NamedTuple):
     """A block of genes. A search sees them in units of `scale`, so one step size suits all blocks."""
 
     shape: tuple[int, ...]
-    scale: ArrayLike = 1.0
-    start: ArrayLike = 0.0
+    scale: float | Reals = 1.0
+    start: float | Reals = 0.0
     scatter: float = 0.0  # the spread of the random start values around `start`
 
 

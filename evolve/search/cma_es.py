@@ -97,7 +97,12 @@ class _Restarting:
     def state(self) -> dict[str, Any]:
         state = {name: np.asarray(getattr(*place)) for name, place in self._variables().items()}
         waiting = np.array([] if self._options.diagonal else self._es.sm.waiting)
-        return {**state, "waiting": waiting, "population": self.batch_size, "rng": self._rng.bit_generator.state}
+        return {
+            **state,
+            "waiting": waiting,
+            "population": self.batch_size,
+            "rng": self._rng.bit_generator.state,
+        }
 
     def restore(self, state: dict[str, Any]) -> None:
         self._begin(state["population"])

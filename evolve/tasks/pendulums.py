@@ -30,7 +30,7 @@ class Cart(NamedTuple):
     speed: float
     angle: float  # 0 is upright
     spin: float
-    index: float
+    place: float  # 0 is the leftmost cart
 
 
 class Params(NamedTuple):
@@ -47,8 +47,8 @@ def level(share: float) -> float:
 
 def sense_positions(s: Cart, left: Cart, right: Cart, p: Params) -> tuple[float, ...]:
     quarter = 2 * s.angle / math.pi
-    left_edge = left.x + CART_WIDTH / 2 if left.index < s.index else -WALL
-    right_edge = right.x - CART_WIDTH / 2 if right.index > s.index else WALL
+    left_edge = left.x + CART_WIDTH / 2 if left.place < s.place else -WALL
+    right_edge = right.x - CART_WIDTH / 2 if right.place > s.place else WALL
     return (
         level(1 - quarter),
         level(quarter - 2 if quarter < 3 else 0.0),
@@ -82,13 +82,13 @@ def step(s: Cart, left: Cart, right: Cart, motors: tuple[float, ...], p: Params)
     rate3 = spin_rate(s.angle + DT * (2 * spin2 - s.spin), spin3, a)
     angle = wrap(s.angle + DT / 6 * (s.spin + 4 * spin2 + spin3), 2 * math.pi)
     spin = s.spin + DT / 6 * (rate1 + 4 * rate2 + rate3)
-    cart = Cart(s.x + s.speed * DT + a * (DT * DT / 2), s.speed + a * DT, angle, spin, s.index)
+    cart = Cart(s.x + s.speed * DT + a * (DT * DT / 2), s.speed + a * DT, angle, spin, s.place)
     return cart, abs(angle - math.pi) * p.reward_per_radian, False
 
 
 def broken(s: Cart, left: Cart, right: Cart, p: Params) -> bool:
     spacing = right.x - s.x
-    coupling = (right.index > s.index) & ((spacing < CART_WIDTH) | (spacing > MAX_SPACING))
+    coupling = (right.place > s.place) & ((spacing < CART_WIDTH) | (spacing > MAX_SPACING))
     return coupling | (abs(s.x) > CART_LIMIT) | (abs(s.spin) > MAX_SPIN)
 
 

@@ -1,0 +1,34 @@
+"""Every command as a Python function. Bad input raises `InputError`; a board or tool, `DeviceError`."""
+
+from .cli.pipeline import RunResult, run
+from .codegen.export import export
+from .errors import DeviceError, EvoflashError, InputError
+from .evolve.circuit.controller import Controller
+from .evolve.replay import replay
+from .evolve.run import EvolveResult, evolve
+from .evolve.scoring import Evaluation, evaluate
+from .evolve.starter import init
+from .firmware.build import Image, build
+from .firmware.emulate import emulate
+from .hil.harness import HilResult, hil
+
+__all__ = [
+    "Controller",
+    "DeviceError",
+    "Evaluation",
+    "EvoflashError",
+    "EvolveResult",
+    "HilResult",
+    "Image",
+    "InputError",
+    "RunResult",
+    "build",
+    "emulate",
+    "evaluate",
+    "evolve",
+    "export",
+    "hil",
+    "init",
+    "replay",
+    "run",
+]

@@ -1,0 +1,150 @@
+"""What the commands print: results on standard output, progress on standard error."""
+
+import csv
+import json
+import sys
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ..progress import Progress
+
+if TYPE_CHECKING:
+    from ..evolve.run import EvolveResult
+    from ..evolve.scoring import Evaluation
+    from ..firmware.build import Image
+    from ..hil.harness import HilResult
+    from .pipeline import RunResult
+
+Lines = Sequence[tuple[str, str]]
+_SECONDS_BETWEEN_LOG_LINES = 5.0
+
+
+def show(data: Mapping[str, Any], lines: Lines, as_json: bool) -> None:
+    if as_json:
+        print(json.dumps(data, default=str, allow_nan=False), flush=True)
+        return
+    width = max(len(label) for label, _ in lines)
+    for label, text in lines:
+        print(f"{label:<{width}}  {text}")
+
+
+@contextmanager
+def progress() -> Iterator[Progress]:
+    """A bar on a terminal, and a line now and then in a log."""
+    if not sys.stderr.isatty():
+        yield _Log()
+        return
+    from rich import progress as bars
+    from rich.console import Console
+
+    note_column = bars.TextColumn("{task.fields[note]}", markup=False)
+    columns = (*bars.Progress.get_default_columns(), note_column)
+    with bars.Progress(*columns, console=Console(stderr=True), transient=True, refresh_per_second=4) as bar:
+        stages = {"starting": bar.add_task("starting (a first run compiles)", total=None, note="")}
+
+        def report(stage: str, done: int = 0, total: int | None = None, note: str = "") -> None:
+            if stage not in stages:
+                bar.remove_task(stages.popitem()[1])
+                stages[stage] = bar.add_task(stage, total=total, completed=done, note=note)
+            bar.update(stages[stage], completed=done, note=note)
+
+        yield report
+
+
+class _Log:
+    def __init__(self) -> None:
+        self._stage, self._due = "", 0.0
+
+    def __call__(self, stage: str, done: int = 0, total: int | None = None, note: str = "") -> None:
+        if stage != self._stage or time.monotonic() >= self._due:
+            self._stage, self._due = stage, time.monotonic() + _SECONDS_BETWEEN_LOG_LINES
+            count = f"{done:,} of {total:,}" if total else ""
+            print("  ".join(part for part in (stage, count, note) if part), file=sys.stderr)
+
+
+def files(paths: Sequence[Path], as_json: bool) -> None:
+    show({"files": paths}, _file_lines(paths), as_json)
+
+
+def port(url: str, as_json: bool) -> None:
+    print(json.dumps({"port": url}) if as_json else url, flush=True)
+
+
+def table(header: Sequence[str], rows: Sequence[Sequence[int]], as_json: bool) -> None:
+    if as_json:
+        show({"channels": header, "rows": rows}, (), as_json)
+        return
+    # A spreadsheet would run a name that starts like a formula.
+    names = [f"'{name}" if name[0] in "=+-@\t\r" else name for name in header]
+    csv.writer(sys.stdout, lineterminator="\n").writerows([names, *rows])
+
+
+def evaluation(result: "Evaluation", as_json: bool) -> None:
+    show(asdict(result), [("fitness", repr(result.fitness))], as_json)
+
+
+def evolution(result: "EvolveResult", as_json: bool) -> None:
+    show(_evolution_data(result), [*_evolution_lines(result), *_file_lines([result.path])], as_json)
+
+
+def image(built: "Image", as_json: bool) -> None:
+    show(asdict(built), [*_image_lines(built), *_file_lines([built.elf, built.hex, built.bin])], as_json)
+
+
+def validation(result: "HilResult", as_json: bool) -> None:
+    fitness = [] if result.fitness is None else [("fitness", f"{result.fitness:.6g}")]
+    show(asdict(result), [*_validation_lines(result), *fitness], as_json)
+
+
+def run(result: "RunResult", as_json: bool) -> None:
+    data = asdict(result.validation) | _evolution_data(result.evolution)
+    data |= {"flash_bytes": result.image.flash_bytes, "ram_bytes": result.image.ram_bytes}
+    data |= {"instructions_per_step": result.instructions_per_step, "files": result.files}
+    lines = [
+        *_evolution_lines(result.evolution),
+        *_image_lines(result.image),
+        ("step", f"{result.instructions_per_step:,} instructions at worst"),
+        *_validation_lines(result.validation),
+        *_file_lines(result.files),
+    ]
+    show(data, lines, as_json)
+
+
+def _list_lines(label: str, items: Sequence[object]) -> Lines:
+    return [("" if index else label, str(item)) for index, item in enumerate(items)]
+
+
+def _file_lines(paths: Sequence[Path]) -> Lines:
+    return _list_lines("wrote", paths)
+
+
+def _evolution_data(result: "EvolveResult") -> dict[str, Any]:
+    keys = ("fitness", "solved", "evaluations", "module_steps", "non_finite", "seconds")
+    return {key: getattr(result, key) for key in keys} | {"controller": result.path}
+
+
+def _evolution_lines(result: "EvolveResult") -> Lines:
+    outcome = f"{result.fitness:.6g}{', solved' if result.solved else ''}"
+    lines = [("fitness", f"{outcome} after {result.evaluations:,} evaluations in {result.seconds:.1f} s")]
+    if result.non_finite:
+        lines.append(("not finite", f"{result.non_finite:,} evaluations, ranked last"))
+    return lines
+
+
+def _image_lines(built: "Image") -> Lines:
+    return [
+        ("flash", f"{built.flash_bytes:,} of {built.flash_capacity:,} bytes on {built.board}"),
+        ("RAM", f"{built.ram_bytes:,} of {built.ram_capacity:,} bytes, stack included"),
+    ]
+
+
+def _validation_lines(result: "HilResult") -> Lines:
+    boards = f"{result.modules - result.simulated_modules} {'emulated ' * result.emulated}board(s)"
+    counts = f"{result.steps:,} steps on {boards}, {result.mismatches:,} mismatches"
+    if not result.passed:
+        return [("validation", f"FAIL: {counts}"), ("cause", str(result.failure))]
+    return [("validation", f"PASS: {counts}"), *_list_lines("not covered", result.not_covered)]

@@ -1,0 +1,176 @@
+"""The commands. Each imports its work only when called, so that the command line starts quickly."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ..errors import EvoflashError
+from . import display
+
+app = typer.Typer(
+    help="Evolve neural controllers in fixed point, and flash them bit for bit.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+ExperimentFile = Annotated[Path, typer.Argument(metavar="EXPERIMENT", help="A TOML file; `init` writes one.")]
+ControllerFile = Annotated[Path, typer.Argument(metavar="CONTROLLER", help="A controller.json.")]
+Out = Annotated[Path, typer.Option(metavar="DIR", help="The output folder.")]
+Overrides = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="Override a key, such as task.modules=5. Repeatable."),
+]
+Threads = Annotated[int | None, typer.Option(min=1, metavar="N", help="Use at most N threads.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+Board = Annotated[str, typer.Option("--board", metavar="BOARD", help="The kind of board.")]
+Ports = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--port", metavar="PORT", help="A serial port or pyserial URL; one for each module, in order."
+    ),
+]
+
+
+@app.command()
+def init(
+    path: Annotated[Path, typer.Argument(help="The file to write, or a folder for it.")] = Path(
+        "experiment.toml"
+    ),
+    as_json: AsJson = False,
+) -> None:
+    """Write a commented starter experiment."""
+    from ..evolve.starter import init
+
+    display.files([init(path)], as_json)
+
+
+@app.command()
+def run(
+    experiment: ExperimentFile,
+    out: Out,
+    board: Board = "microbit",
+    ports: Ports = None,
+    overrides: Overrides = None,
+    threads: Threads = None,
+    as_json: AsJson = False,
+) -> None:
+    """Evolve, export, build, and validate on emulated boards (or on --port)."""
+    from .pipeline import run
+
+    with display.progress() as report:
+        result = run(
+            experiment, out, overrides or (), board=board, ports=ports or (), threads=threads, progress=report
+        )
+    display.run(result, as_json)
+    raise typer.Exit(0 if result.validation.passed else 1)
+
+
+@app.command()
+def evolve(
+    experiment: ExperimentFile,
+    out: Out,
+    overrides: Overrides = None,
+    threads: Threads = None,
+    as_json: AsJson = False,
+) -> None:
+    """Evolve DIR/controller.json. The same command again resumes."""
+    from ..evolve.run import evolve
+
+    with display.progress() as report:
+        result = evolve(experiment, out, overrides or (), threads=threads, progress=report)
+    display.evolution(result, as_json)
+
+
+@app.command()
+def evaluate(
+    controller: ControllerFile, overrides: Overrides = None, threads: Threads = None, as_json: AsJson = False
+) -> None:
+    """Score a controller again."""
+    from ..evolve.scoring import evaluate
+
+    display.evaluation(evaluate(controller, overrides or (), threads=threads), as_json)
+
+
+@app.command()
+def replay(
+    controller: ControllerFile,
+    inputs: Annotated[
+        Path, typer.Argument(metavar="INPUTS.csv", help="Raw inputs under a header of channel names.")
+    ],
+    as_json: AsJson = False,
+) -> None:
+    """Run one module from reset on rows of inputs, and print its outputs as CSV."""
+    from ..evolve.circuit.controller import Controller
+    from ..evolve.replay import replay
+
+    loaded = Controller.load(controller)
+    display.table(
+        [channel.name for channel in loaded.interface.outputs], replay(loaded, inputs).tolist(), as_json
+    )
+
+
+@app.command()
+def export(
+    controller: ControllerFile,
+    out: Out,
+    target: Annotated[str, typer.Option("--target", metavar="TARGET", help="The language: c.")] = "c",
+    name: Annotated[
+        str, typer.Option("--name", metavar="NAME", help="Names the files and symbols.")
+    ] = "controller",
+    as_json: AsJson = False,
+) -> None:
+    """Write a controller as source code."""
+    from ..codegen.export import export
+
+    display.files(export(controller, out, target=target, name=name), as_json)
+
+
+@app.command()
+def build(controller: ControllerFile, out: Out, board: Board = "microbit", as_json: AsJson = False) -> None:
+    """Build a firmware image."""
+    from ..firmware.build import build
+
+    display.image(build(controller, out, board=board), as_json)
+
+
+@app.command()
+def emulate(controller: ControllerFile, board: Board = "microbit", as_json: AsJson = False) -> None:
+    """Serve one emulated module until stopped. The first line of output is its port."""
+    from ..firmware.emulate import emulate
+
+    with emulate(controller, board=board) as module:
+        display.port(module.port, as_json)
+        module.wait()
+
+
+@app.command()
+def hil(
+    controller: ControllerFile,
+    ports: Ports = None,
+    emulate: Annotated[
+        str | None, typer.Option(metavar="BOARD", help="Emulate a board for each module.")
+    ] = None,
+    overrides: Overrides = None,
+    as_json: AsJson = False,
+) -> None:
+    """Check boards against the simulator, bit for bit."""
+    from ..hil.harness import hil
+
+    with display.progress() as report:
+        result = hil(
+            controller, ports=ports or (), emulate=emulate, overrides=overrides or (), progress=report
+        )
+    display.validation(result, as_json)
+    raise typer.Exit(0 if result.passed else 1)
+
+
+def main() -> None:
+    try:
+        app(prog_name="evoflash")
+    except EvoflashError as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(error.exit_status)

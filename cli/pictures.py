@@ -1,0 +1,68 @@
+"""Pictures of a run. They use Matplotlib without pyplot, so no window or global state is involved."""
+
+import io
+from pathlib import Path
+
+import numpy as np
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+from PIL import Image
+
+from ..evolve.circuit.controller import Controller
+from ..evolve.circuit.machine import Machine
+from ..evolve.run import EvolveResult
+from ..evolve.scoring import open_episodes, scenario_of
+from ..evolve.tasks.task import Task
+from ..files import write_atomically
+
+FRAMES, FRAME_SECONDS = 250, 0.05
+
+
+def save_figure(figure: Figure, path: Path) -> Path:
+    content = io.BytesIO()
+    figure.savefig(content, format=path.suffix[1:] or "png", dpi=110)
+    write_atomically(path, content.getvalue())
+    return path
+
+
+def fitness_curve(result: EvolveResult, path: Path) -> Path:
+    figure = Figure(figsize=(6.4, 3.6), layout="constrained")
+    axes = figure.add_subplot(xlabel="evaluations", ylabel="best fitness", xlim=(0, result.evaluations))
+    evaluations, fitness = zip(*result.records, (result.evaluations, result.records[-1][1]), strict=True)
+    axes.step(evaluations, fitness, where="post")
+    axes.grid(alpha=0.3)
+    return save_figure(figure, path)
+
+
+def animation(controller: Controller, path: Path) -> list[Path]:
+    """The start of the first trial, in real time. Writes nothing for a task that cannot draw itself."""
+    task = scenario_of(controller).task
+    if type(task).draw is Task.draw:
+        return []
+    episode = open_episodes(controller)[0]
+    machine = Machine(controller.circuit, [0] * episode.modules)
+    steps_a_frame = max(1, round(FRAME_SECONDS / controller.period))
+    figure = Figure(figsize=(5.2, 2.6), dpi=100)
+    canvas = FigureCanvasAgg(figure)
+    axes = figure.add_axes((0.01, 0.01, 0.98, 0.98))
+    axes.set_aspect("equal")
+    axes.set_axis_off()
+    clock = figure.text(0.02, 0.92, "", color="0.3")
+    frames: list[Image.Image] = []
+    while len(frames) < FRAMES:
+        if episode.steps % steps_a_frame == 0 or episode.done:
+            for artist in (*axes.lines, *axes.patches, *axes.collections, *axes.images, *axes.texts):
+                artist.remove()
+            task.draw(axes, episode.states)
+            clock.set_text(f"{episode.steps * controller.period:.1f} s")
+            canvas.draw()  # type: ignore[no-untyped-call]
+            pixels = np.asarray(canvas.buffer_rgba())[..., :3]  # type: ignore[no-untyped-call]
+            frames.append(Image.fromarray(pixels).quantize(64, Image.Quantize.FASTOCTREE))
+        if episode.done:
+            break
+        episode.advance(machine.step(episode.inputs))
+    content = io.BytesIO()
+    milliseconds = round(1000 * steps_a_frame * controller.period)
+    frames[0].save(content, "GIF", save_all=True, append_images=frames[1:], duration=milliseconds, loop=0)
+    write_atomically(path, content.getvalue())
+    return [path]

@@ -1,0 +1,10 @@
+import pytest
+
+from evoflash.evolve.run import evolve
+
+
+@pytest.fixture(scope="session")
+def three_carts(tmp_path_factory):
+    """A short run's result, with messages between its carts."""
+    experiment = {"task": {"name": "coupled-pendulums", "modules": 3}, "search": {"evaluations": 400}}
+    return evolve(experiment, tmp_path_factory.mktemp("three_carts"))

@@ -1,0 +1,100 @@
+import dataclasses
+from typing import NamedTuple
+
+import numpy as np
+import pytest
+from oracle import Oracle
+
+from evoflash.errors import InputError
+from evoflash.evolve.engine.engine import Engine
+from evoflash.evolve.engine.episode import Episode
+from evoflash.evolve.engine.physics import Physics, robot_digest
+from evoflash.evolve.evolution import Evolution
+from evoflash.evolve.experiment import load_experiment
+from evoflash.evolve.tasks.pendulums import CoupledPendulums
+
+
+def population_of(modules, size):
+    evolution = Evolution(load_experiment({"task": {"name": "coupled-pendulums", "modules": modules}}))
+    rng = np.random.default_rng(modules)
+    genomes = rng.normal(size=(size, evolution.space.size)) * rng.uniform(0.01, 0.5, (size, 1))
+    return evolution.robot, evolution.experiment.family.lower(evolution.interface, evolution.space, genomes)
+
+
+def plain_python_score(robot, circuit):
+    """The task's own functions and the oracle, with nothing compiled."""
+    count, p = robot.modules, robot.params
+    states = [robot.reset(index, count, 0.0, p) for index in range(count)]
+    oracles, sent, totals = [Oracle(circuit) for _ in states], [[0] * 4] * count, [0.0] * count
+
+    def chain(states):
+        return [(s, states[max(i - 1, 0)], states[min(i + 1, count - 1)]) for i, s in enumerate(states)]
+
+    for _ in range(robot.steps):
+        heard = [[sent[i - 1][3] if i else 0, sent[i + 1][2] if i < count - 1 else 0] for i in range(count)]
+        sensed = [[int(value) for value in robot.sense(*trio, p)] for trio in chain(states)]
+        sent = [oracle.step(own + words) for oracle, own, words in zip(oracles, sensed, heard, strict=True)]
+        moves = [robot.step(*trio, out[:2], p) for trio, out in zip(chain(states), sent, strict=True)]
+        states = [move[0] for move in moves]
+        if any(robot.broken(*trio, p) for trio in chain(states)):
+            break
+        totals = [total + move[1] for total, move in zip(totals, moves, strict=True)]
+    return float(np.cumsum(totals)[-1])
+
+
+def test_the_engine_equals_plain_python_in_every_bit():
+    robot, circuit = population_of(3, 6)
+    robot = dataclasses.replace(robot, steps=200)
+    scores = Engine(Physics(robot), circuit.interface).run(circuit).scores[:, 0]
+    assert scores.tolist() == [plain_python_score(robot, circuit.individual(index)) for index in range(6)]
+
+
+@pytest.mark.parametrize("modules", [1, 3, 5])
+def test_a_score_does_not_depend_on_company_or_threads(modules):
+    robot, circuit = population_of(modules, 90)
+    physics = Physics(robot)
+    engine = Engine(physics, circuit.interface, threads=1)
+    alone = [engine.run(circuit.individual(index)) for index in range(90)]
+    assert len({outcome.module_steps for outcome in alone}) > 10
+    for threads in (1, 2):
+        together = Engine(physics, circuit.interface, threads).run(circuit)
+        assert together.scores[:, 0].tolist() == [outcome.scores[0, 0] for outcome in alone]
+        assert together.module_steps == sum(outcome.module_steps for outcome in alone)
+
+
+class Counter(NamedTuple):
+    steps: float
+
+
+def counting_robot(helper):
+    def step(s, left, right, actuators, p):
+        return Counter(s.steps + 1), helper(s.steps), False
+
+    return dataclasses.replace(
+        CoupledPendulums().robot(),
+        steps=3,
+        reset=lambda index, count, key, p: Counter(0.0),
+        sense=lambda s, left, right, p: (0.0,) * 10,
+        step=step,
+        broken=None,
+    )
+
+
+def test_an_edited_helper_is_not_served_from_the_cache():
+    _, circuit = population_of(1, 1)
+    robots = [counting_robot(lambda steps: steps), counting_robot(lambda steps: 2 * steps)]
+    assert [Engine(Physics(robot), circuit.interface).run(circuit).scores[0, 0] for robot in robots] == [3, 6]
+    assert robot_digest(robots[0]) != robot_digest(robots[1])
+
+
+@pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")
+def test_an_exception_in_a_task_stops_the_run():
+    _, circuit = population_of(1, 1)
+    physics = Physics(counting_robot(lambda steps: (1.0, 2.0)[int(steps)]))
+    with pytest.raises(InputError, match="raised an exception"):
+        Engine(physics, circuit.interface).run(circuit)
+    episode = Episode(physics, circuit.interface)
+    episode.advance([[0, 0]])
+    episode.advance([[0, 0]])
+    with pytest.raises(InputError, match="raised an exception"):
+        episode.advance([[0, 0]])

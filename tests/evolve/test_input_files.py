@@ -1,0 +1,74 @@
+import numpy as np
+import pytest
+from oracle import Oracle
+
+from evoflash.errors import InputError
+from evoflash.evolve.experiment import load_experiment
+from evoflash.evolve.replay import replay
+
+TASK = '[task]\nname = "coupled-pendulums"\n'
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "task is missing"),
+        ("[task", "not valid TOML"),
+        ("sed = 1\n" + TASK, "unknown key sed; did you mean 'seed'"),
+        (TASK + "moduls = 3", "unknown key task.moduls; did you mean 'modules'"),
+        (TASK + 'modules = "3"', "task.modules: should be a valid integer, not '3'"),
+        (TASK + "modules = 6", "task.modules: should be less than or equal to 5"),
+        (TASK + "velocities = 1", "task.velocities: should be a valid boolean"),
+        (TASK + '[controller]\nfamily = "mpl"', "controller.family: 'mpl' is unknown; did you mean 'mlp'"),
+        (TASK + "[search]\nevaluatons = 5", "search.evaluatons; did you mean 'evaluations'"),
+        (TASK + "[search]\nevaluations = 0", "search.evaluations"),
+        (TASK + "[search]\nstep_size = nan", "search.step_size"),
+    ],
+)
+def test_a_bad_experiment_is_refused_with_its_cause(tmp_path, text, message):
+    (tmp_path / "e.toml").write_text(text)
+    with pytest.raises(InputError, match=message):
+        load_experiment(tmp_path / "e.toml")
+
+
+def test_an_experiment_saved_on_windows_reads_the_same(tmp_path):
+    (tmp_path / "e.toml").write_bytes(b'\xef\xbb\xbf[task]\r\nname = "Coupled-Pendulums"\r\n')
+    assert load_experiment(tmp_path / "e.toml") == load_experiment({"task": {"name": "coupled-pendulums"}})
+
+
+@pytest.fixture
+def recording(three_carts):
+    names = [channel.name for channel in three_carts.controller.interface.inputs]
+    rows = np.random.default_rng(0).integers(-50, 200, (5, len(names))).tolist()
+    rows[0][0] = 10**12
+    oracle = Oracle(three_carts.controller.circuit)
+    return [names, *([str(value) for value in row] for row in rows)], [oracle.step(row) for row in rows]
+
+
+@pytest.mark.parametrize(
+    "save",
+    [
+        lambda rows: "\n".join(map(",".join, rows)),
+        lambda rows: "\ufeff" + "\r\n".join(map(";".join, rows)).upper() + "\r\n;;\r\n",
+        lambda rows: "Bench run, Monday\n\n" + "\n\n".join("\t".join(["time", *row[::-1]]) for row in rows),
+    ],
+)
+def test_replay_reads_files_as_people_save_them(three_carts, recording, tmp_path, save):
+    (tmp_path / "in.csv").write_bytes(save(recording[0]).encode())
+    assert replay(three_carts.path, tmp_path / "in.csv").tolist() == recording[1]
+
+
+@pytest.mark.parametrize(
+    ("row", "cell", "message"),
+    [
+        (0, "pole", "lacks the channel 'pole_lower_left'"),
+        (2, "0.5", "line 3"),
+        (2, "1.000", "line 3"),
+        (2, "1,2", "13 cells"),
+    ],
+)
+def test_replay_names_what_it_cannot_read(three_carts, recording, tmp_path, row, cell, message):
+    recording[0][row][1] = cell
+    (tmp_path / "in.csv").write_text("\n".join(map(",".join, recording[0])))
+    with pytest.raises(InputError, match=message):
+        replay(three_carts.path, tmp_path / "in.csv")
