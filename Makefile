@@ -18,7 +18,7 @@ lint: $(VENV)/installed-dev
 	mkdir -p .lint/evoflash
 	ln -sfn $(abspath $(FOLDERS) $(wildcard *.py)) .lint/evoflash/
 	cd .lint && $(BIN)/mypy --config-file ../pyproject.toml -p evoflash
-	cd .lint && $(BIN)/lint-imports --config ../pyproject.toml
+	cd .lint && $(BIN)/lint-imports --no-logo --config ../pyproject.toml
 
 $(VENV)/installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
