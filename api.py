@@ -1,9 +1,11 @@
 """Every command as a Python function. Bad input raises `InputError`; a board or tool, `DeviceError`."""
 
+from .cli.drawing import draw
 from .cli.pipeline import RunResult, run
 from .codegen.export import export
 from .errors import DeviceError, EvoflashError, InputError
 from .evolve.circuit.controller import Controller
+from .evolve.inspection import Inspection, inspect
 from .evolve.replay import replay
 from .evolve.run import EvolveResult, evolve
 from .evolve.scoring import Evaluation, evaluate
@@ -21,14 +23,17 @@ __all__ = [
     "HilResult",
     "Image",
     "InputError",
+    "Inspection",
     "RunResult",
     "build",
+    "draw",
     "emulate",
     "evaluate",
     "evolve",
     "export",
     "hil",
     "init",
+    "inspect",
     "replay",
     "run",
 ]

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 from ..progress import Progress
 
 if TYPE_CHECKING:
+    from ..evolve.circuit.controller import Controller
     from ..evolve.run import EvolveResult
     from ..evolve.scoring import Evaluation
     from ..firmware.build import Image
@@ -85,6 +86,21 @@ def table(header: Sequence[str], rows: Sequence[Sequence[int]], as_json: bool) -
 
 def evaluation(result: "Evaluation", as_json: bool) -> None:
     show(asdict(result), [("fitness", repr(result.fitness))], as_json)
+
+
+def inspection(controller: "Controller", written: Sequence[Path], as_json: bool) -> None:
+    from ..evolve.inspection import inspect
+    from .diagram import describe
+
+    found = inspect(controller)
+    if as_json:
+        channels = {key: [own.model_dump() for own in getattr(found, key)] for key in ("inputs", "outputs")}
+        show(asdict(found) | channels | {"files": written}, (), as_json)
+        return
+    print(describe(found, controller.circuit))
+    if written:
+        print()
+        files(written, as_json)
 
 
 def evolution(result: "EvolveResult", as_json: bool) -> None:

@@ -114,6 +114,25 @@ def replay(
 
 
 @app.command()
+def inspect(
+    controller: ControllerFile,
+    picture: Annotated[
+        Path | None, typer.Option("--draw", metavar="FILE", help="Also draw it, as a .png or .svg file.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Show a controller's channels, signals, proven ranges, operation counts and network."""
+    from ..evolve.circuit.controller import Controller
+
+    loaded, written = Controller.load(controller), []
+    if picture is not None:
+        from .drawing import draw
+
+        written.append(draw(loaded, picture))
+    display.inspection(loaded, written, as_json)
+
+
+@app.command()
 def export(
     controller: ControllerFile,
     out: Out,

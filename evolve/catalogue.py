@@ -11,10 +11,22 @@ TASKS = {
 }
 FAMILIES = {
     "mlp": "families.mlp:Mlp",
+    "ahhs": "families.ahhs:Ahhs",
+    "honn": "families.honn:Honn",
+    "c-mlp": "families.c_mlp:CMlp",
+    "c-mlp-wp": "families.c_mlp:CMlpWithPatterns",
+    "c-honn": "families.c_honn:CHonn",
+    "c-honn-wp": "families.c_honn:CHonnWithPatterns",
+    "esn": "families.esn:Esn",
+    "rnn": "families.rnn:Rnn",
+    "neat": "families.neat:Neat",
+    "hyperneat": "families.hyperneat:HyperNeat",
 }
 ALGORITHMS = {
     "cma-es": "search.cma_es:CmaEs",
     "sep-cma-es": "search.cma_es:SepCmaEs",
+    "neat": "search.neat:NeatSearch",
+    "hormone-ga": "search.hormone_ga:HormoneGa",
 }
 
 
