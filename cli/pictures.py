@@ -11,7 +11,7 @@ from PIL import Image
 from ..evolve.circuit.controller import Controller
 from ..evolve.circuit.machine import Machine
 from ..evolve.run import EvolveResult
-from ..evolve.scoring import open_episodes, scenario_of
+from ..evolve.scoring import judge_of
 from ..evolve.tasks.task import Task
 from ..files import write_atomically
 
@@ -36,10 +36,11 @@ def fitness_curve(result: EvolveResult, path: Path) -> Path:
 
 def animation(controller: Controller, path: Path) -> list[Path]:
     """The start of the first trial, in real time. Writes nothing for a task that cannot draw itself."""
-    task = scenario_of(controller).task
+    judge = judge_of(controller)
+    task = judge.scenario.task
     if type(task).draw is Task.draw:
         return []
-    episode = open_episodes(controller)[0]
+    episode = judge.report_episodes()[0]
     machine = Machine(controller.circuit, [0] * episode.modules)
     steps_a_frame = max(1, round(FRAME_SECONDS / controller.period))
     figure = Figure(figsize=(5.2, 2.6), dpi=100)

@@ -4,17 +4,22 @@ from pathlib import Path
 
 from ..errors import InputError
 from ..evolve.circuit.controller import Controller, ControllerLike, as_controller
+from ..evolve.circuit.folding import find_fold, fold
 from ..files import PathLike, suggest, write_atomically
 from . import c
 from .specialise import specialise
 from .stamp import is_untouched
 
 TARGETS = ("c",)
+MAX_TABLE_ENTRIES = 8192  # 32 KB of flash
 
 
 def render_c(controller: Controller, name: str) -> dict[str, str]:
     """The texts of `NAME.h` and `NAME.c`, by file name."""
-    return c.render_plan(specialise(controller.circuit), controller, name)
+    found = find_fold(controller.circuit)
+    fits = found is not None and found.table_entries <= MAX_TABLE_ENTRIES
+    circuit = fold(controller.circuit, found) if fits else controller.circuit
+    return c.render_plan(specialise(circuit), controller, name)
 
 
 def export(

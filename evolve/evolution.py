@@ -1,17 +1,20 @@
 """The loop of evolution, in memory: ask, score, tell."""
 
 import math
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from ..errors import InputError
+from .circuit.circuit import Circuit
 from .circuit.controller import Controller
 from .circuit.proof import prove
-from .engine.engine import Engine
-from .engine.physics import Physics
 from .experiment import Experiment
+from .judge import Judge
 
 
 @dataclass
@@ -23,7 +26,10 @@ class Tally:
     non_finite: int = 0
     seconds: float = 0.0
     fitness: float | None = None
+    solved: bool = False
     champion: Any = None
+    challenged_epoch: int = -1  # of a random task: the last genome sent to the selection trials
+    challenged_fitness: float = 0.0
     records: list[tuple[int, float]] = field(default_factory=list)  # each new best: evaluation, fitness
 
     def __post_init__(self) -> None:
@@ -38,12 +44,12 @@ class Evolution:
         self.space = experiment.family.space(self.interface)
         self.search = experiment.algorithm.start(self.space, experiment.scenario.seed)
         self.tally = Tally()
-        self._engine = Engine(Physics(robot), self.interface, threads)
+        self.judge = Judge(experiment.scenario, robot, self.interface, threads)
         self._proven = False
 
     @property
     def remaining(self) -> int:
-        return self.experiment.evaluations - self.tally.evaluations
+        return 0 if self.tally.solved else self.experiment.evaluations - self.tally.evaluations
 
     @property
     def next_batch_fits(self) -> bool:
@@ -53,32 +59,57 @@ class Evolution:
         """Scores one batch. If the budget cuts it short, the search cannot go on from here."""
         whole, tally = self.next_batch_fits, self.tally
         genomes = self.search.ask()[: self.remaining]
-        circuit = self.experiment.family.lower(self.interface, self.space, genomes)
+        epoch = getattr(self.search, "epoch", tally.evaluations)
+        circuit = self._lower(genomes)
         if not self._proven:
             prove(circuit, any_genome=True)
             self._proven = True
-        outcome = self._engine.run(circuit)
-        fitness = outcome.scores.mean(axis=1)
-        failed = ~np.isfinite(fitness)
-        fitness[failed] = -math.inf
+        self.judge.module_steps = tally.module_steps
+        fitness = self.judge.train(circuit, epoch)
+        best = int(fitness.argmax())
+        tally.evaluations += len(genomes)
+        tally.non_finite += int(np.isinf(fitness).sum())
+        self._consider(genomes[best], lambda: circuit.individual(best), float(fitness[best]), epoch)
+        tally.module_steps = self.judge.module_steps
         if whole:
             self.search.tell(fitness)
 
-        best = int(fitness.argmax())
-        if fitness[best] > (-math.inf if tally.fitness is None else tally.fitness):
-            tally.fitness, tally.champion = float(fitness[best]), self.space.to_plain(genomes[best])
-            tally.records.append((tally.evaluations + best + 1, tally.fitness))
-        tally.evaluations += len(genomes)
-        tally.module_steps += outcome.module_steps
-        tally.non_finite += int(failed.sum())
+    def finish(self) -> Tally:
+        """Runs to the end, with nothing written."""
+        with single_threaded_blas():
+            while self.remaining:
+                self.advance()
+        return self.tally
 
     def champion(self) -> Controller:
         tally = self.tally
         if tally.fitness is None:
             raise InputError(f"the task gave no finite fitness in {tally.evaluations:,} evaluations")
-        circuit = self.experiment.family.lower(
-            self.interface, self.space, [self.space.from_plain(tally.champion)]
-        )
-        return Controller(
-            circuit, self.robot.period, tally.fitness, self.experiment.to_plain(), tally.champion
-        )
+        circuit = self._lower([self.space.from_plain(tally.champion)])
+        fitness = self.judge.report(circuit) if self.robot.random else tally.fitness
+        if not math.isfinite(fitness):
+            raise InputError("the task gave the best controller no finite fitness on fresh trials")
+        return Controller(circuit, self.robot.period, fitness, self.experiment.to_plain(), tally.champion)
+
+    def _lower(self, genomes: Sequence[Any]) -> Circuit:
+        return self.experiment.family.lower(self.interface, self.space, genomes)
+
+    def _consider(self, genome: Any, individual: Callable[[], Circuit], fitness: float, epoch: int) -> None:
+        """Makes the best of a batch the champion, if it is better or solves the task."""
+        tally = self.tally
+        record = -math.inf if tally.fitness is None else tally.fitness
+        if self.robot.random:
+            # A training score may be luck, so a promising genome must win again on the selection trials.
+            if fitness <= record or (epoch == tally.challenged_epoch and fitness <= tally.challenged_fitness):
+                return
+            tally.challenged_epoch, tally.challenged_fitness = epoch, fitness
+            fitness = self.judge.select(individual())
+        tally.solved = self.judge.solved(fitness, individual)
+        if tally.solved or fitness > record:
+            tally.fitness, tally.champion = fitness, self.space.to_plain(genome)
+            tally.records.append((tally.evaluations, fitness))
+
+
+def single_threaded_blas() -> AbstractContextManager[object]:
+    """On more threads BLAS sums in another order, which would make a result depend on the machine's cores."""
+    return threadpool_limits(1, "blas")  # type: ignore[no-any-return]

@@ -4,15 +4,14 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-
-from threadpoolctl import threadpool_limits
+from typing import cast
 
 from ..files import PathLike, write_atomically
 from ..progress import Progress, silent
 from .checkpoint import Checkpoint, load_checkpoint
 from .circuit.controller import Controller
 from .engine.physics import robot_digest
-from .evolution import Evolution, Tally
+from .evolution import Evolution, Tally, single_threaded_blas
 from .experiment import ExperimentLike, load_experiment
 from .folder import CHECKPOINT, CONTROLLER, HISTORY, check_continues, claimed
 
@@ -43,8 +42,7 @@ def evolve(
 ) -> EvolveResult:
     """Writes `controller.json` and `history.csv` in `out`. The same call again resumes."""
     loaded = load_experiment(experiment, overrides)
-    # BLAS sums in another order on more threads, which would make the result depend on the machine's cores.
-    with threadpool_limits(1, "blas"):
+    with single_threaded_blas():
         evolution = Evolution(loaded, threads)
         with claimed(out) as folder:
             _run_to_budget(evolution, folder, progress)
@@ -55,8 +53,8 @@ def evolve(
     return EvolveResult(
         controller=controller,
         path=folder / CONTROLLER,
-        fitness=tally.records[-1][1],
-        solved=False,
+        fitness=cast("float", controller.fitness),
+        solved=tally.solved,
         evaluations=tally.evaluations,
         module_steps=tally.module_steps,
         non_finite=tally.non_finite,

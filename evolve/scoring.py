@@ -4,15 +4,11 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import numpy as np
-
 from ..errors import InputError
 from .circuit.channels import Channel
 from .circuit.controller import Controller, ControllerLike, as_controller
-from .engine.engine import Engine
-from .engine.episode import Episode
-from .engine.physics import Physics
 from .experiment import Scenario, overridden
+from .judge import Judge
 
 
 @dataclass(frozen=True)
@@ -26,23 +22,11 @@ def evaluate(
 ) -> Evaluation:
     """Without overrides such as `task.modules=5`, this repeats the fitness that evolution reported."""
     loaded = as_controller(controller)
-    physics = _physics(loaded, scenario_of(loaded, overrides))
-    outcome = Engine(physics, loaded.interface, threads).run(loaded.circuit)
-    fitness = combine(outcome.scores[0])
+    judge = judge_of(loaded, overrides, threads)
+    fitness = judge.report(loaded.circuit)
     if not math.isfinite(fitness):
-        raise InputError(f"the task gave this controller the fitness {fitness}")
-    return Evaluation(fitness, outcome.module_steps)
-
-
-def open_episodes(controller: ControllerLike, overrides: Sequence[str] = ()) -> list[Episode]:
-    """The trials of `evaluate`, to be stepped by the caller."""
-    loaded = as_controller(controller)
-    return [Episode(_physics(loaded, scenario_of(loaded, overrides)), loaded.interface)]
-
-
-def combine(scores: Sequence[float] | np.ndarray) -> float:
-    """The fitness of a controller with these scores in its trials."""
-    return float(np.mean(scores))
+        raise InputError("the task gave this controller a fitness that is NaN or infinite")
+    return Evaluation(fitness, judge.module_steps)
 
 
 def scenario_of(controller: Controller, overrides: Sequence[str] = ()) -> Scenario:
@@ -54,7 +38,8 @@ def scenario_of(controller: Controller, overrides: Sequence[str] = ()) -> Scenar
     return Scenario.of(overridden(controller.experiment, overrides))
 
 
-def _physics(controller: Controller, scenario: Scenario) -> Physics:
+def judge_of(controller: Controller, overrides: Sequence[str] = (), threads: int | None = None) -> Judge:
+    scenario = scenario_of(controller, overrides)
     robot = scenario.task.robot()
     for kind, own, offered in (
         ("sensors", controller.interface.sensors, robot.sensors),
@@ -65,7 +50,7 @@ def _physics(controller: Controller, scenario: Scenario) -> Physics:
                 f"the controller's {kind} ({', '.join(channel.name for channel in own)}) differ "
                 f"in name, range or scale from the task's ({', '.join(channel.name for channel in offered)})"
             )
-    return Physics(robot)
+    return Judge(scenario, robot, controller.interface, threads)
 
 
 def _meanings(channels: Sequence[Channel]) -> list[tuple[object, ...]]:

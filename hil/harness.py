@@ -9,8 +9,8 @@ import numpy as np
 
 from ..errors import InputError
 from ..evolve.circuit.controller import Controller, ControllerLike, as_controller
-from ..evolve.engine.episode import Episode
-from ..evolve.scoring import combine, evaluate, open_episodes
+from ..evolve.judge import Judge
+from ..evolve.scoring import judge_of
 from ..firmware.build import Image, temporary_image
 from ..firmware.emulate import emulate_image
 from ..firmware.vectors import boundary_vectors, random_vectors
@@ -57,9 +57,8 @@ def hil(
     controller = as_controller(controller)
     ports = [ports] if isinstance(ports, str) else list(ports)
     _check_choice(ports, emulate, image)
-    has_task = bool(controller.experiment or overrides)
-    episodes = open_episodes(controller, overrides) if has_task else []
-    modules = episodes[0].modules if episodes else len(ports) or 1
+    judge = judge_of(controller, overrides) if controller.experiment or overrides else None
+    modules = judge.robot.modules if judge else len(ports) or 1
     if len(ports) > modules:
         raise InputError(f"{len(ports)} ports were given, but the robot has only {modules} module(s)")
 
@@ -69,7 +68,7 @@ def hil(
             ports = [stack.enter_context(emulate_image(image)).port for _ in range(modules)]
         boards = stack.enter_context(connect(ports, len(controller.interface.outputs)))
         result = HilResult(modules=modules, simulated_modules=modules - len(ports), emulated=bool(emulate))
-        faults = _run_checks(result, controller, boards, image, episodes, overrides, progress)
+        faults = _run_checks(result, controller, boards, image, judge, progress)
         result.retries = sum(link.retries for link in boards.links)
 
     result.failure = "; ".join(fault for fault in faults if fault) or None
@@ -94,8 +93,7 @@ def _run_checks(
     controller: Controller,
     boards: Boards,
     image: Image | None,
-    episodes: Sequence[Episode],
-    overrides: Sequence[str],
+    judge: Judge | None,
     progress: Progress | None,
 ) -> list[str | None]:
     """Fills in the result's figures, and returns what was found wrong."""
@@ -109,8 +107,8 @@ def _run_checks(
     comparison = Comparison(controller, boards, result.modules, progress)
     _run_vectors(comparison, controller)
     vector_steps = comparison.steps
-    if episodes and not comparison.mismatches:
-        result.fitness = _run_closed_loop(comparison, episodes)
+    if judge and not comparison.mismatches:
+        result.fitness = _run_closed_loop(comparison, judge)
     result.steps = comparison.steps
     result.closed_loop_steps = comparison.steps - vector_steps
     result.mismatches = comparison.mismatches
@@ -119,8 +117,8 @@ def _run_checks(
 
     if comparison.first_mismatch:
         return [str(comparison.first_mismatch), *faults]
-    if episodes:
-        result.simulator_fitness = evaluate(controller, overrides).fitness
+    if judge:
+        result.simulator_fitness = judge.report(controller.circuit)
         if result.closed_loop_steps == 0:
             faults.append("the closed loop ran no steps")
         elif result.fitness != result.simulator_fitness:
@@ -137,8 +135,9 @@ def _run_vectors(comparison: Comparison, controller: Controller) -> None:
             comparison.step(np.tile(row, (comparison.modules, 1)))
 
 
-def _run_closed_loop(comparison: Comparison, episodes: Sequence[Episode]) -> float | None:
+def _run_closed_loop(comparison: Comparison, judge: Judge) -> float | None:
     """The fitness that the boards earn, or None if they part from the simulator on the way."""
+    episodes = judge.report_episodes()
     for trial, episode in enumerate(episodes):
         comparison.begin(f"closed loop (trial {trial})")
         while not episode.done:
@@ -146,7 +145,7 @@ def _run_closed_loop(comparison: Comparison, episodes: Sequence[Episode]) -> flo
             if comparison.mismatches:
                 return None
             episode.advance(outputs)
-    return combine([episode.fitness for episode in episodes])
+    return float(judge.combine(np.array([[episode.fitness for episode in episodes]]))[0])
 
 
 def _not_covered(result: HilResult) -> list[str]:

@@ -34,11 +34,11 @@ class Circuit:
     def individual(self, index: int) -> Self:
         return replace(self, operations=tuple(operation.individual(index) for operation in self.operations))
 
-    def ending_at(self, name: str) -> Self:
-        """Only the operations that the signal `name` depends on."""
+    def ending_at(self, *names: str) -> Self:
+        """Only the operations that the named signals depend on."""
         by_name = {operation.name: operation for operation in self.operations}
         needed: set[str] = set()
-        pending = [name]
+        pending = list(names)
         while pending:
             signal = pending.pop()
             if signal in by_name and signal not in needed:

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from ...errors import InputError
 from ..circuit.channels import Interface
 from ..circuit.circuit import Circuit
+from ..circuit.folding import fold
 from ..circuit.kernel import compiled_step
 from ..circuit.native import aligned_zeros
 from ..circuit.program import Program, pack
@@ -21,6 +22,7 @@ from .physics import OK, Physics, lane_rows
 
 # Below this much work in a batch, waking another thread costs more than it saves.
 SECONDS_WORTH_A_THREAD = 5e-4
+STEPS_WORTH_A_FOLD = 500  # making the tables costs as much as 128 to 256 steps
 TASK_RAISED = "the task raised an exception, shown above"
 
 
@@ -40,7 +42,8 @@ class _Block:
         self.job = np.zeros(rollout.JOB_SIZE, np.int64)
         self.job[: rollout.TRIALS] = (
             *(compiled_step().address, physics.start.address, physics.sense.address, physics.step.address),
-            *(physics.robot.modules, physics.robot.steps, physics.kept_rows, *message_layout(interface)),
+            *(physics.robot.modules, physics.robot.steps, physics.kept_rows),
+            *(physics.arrays_start, physics.array_words, *message_layout(interface)),
         )
         self.slots = np.zeros(2 * CAPACITY, np.int64)
         self.memory = aligned_zeros(0, np.int32)
@@ -81,7 +84,9 @@ class Engine:
 
     def run(self, circuit: Circuit, keys: Sequence[float] = (0.0,)) -> Outcome:
         """Each individual faces one trial for each key."""
-        program = pack(circuit)
+        robot = self.physics.robot
+        worth_folding = robot.steps * robot.modules * len(keys) >= STEPS_WORTH_A_FOLD
+        program = pack(fold(circuit) if worth_folding else circuit)
         episodes = circuit.population * len(keys)
         arrays = (np.array(keys, np.float64), np.zeros(episodes), np.zeros(episodes, np.int64))
         results = [array.ctypes.data for array in arrays]
@@ -99,7 +104,7 @@ class Engine:
             others_statuses = [other.result() for other in others]
         if any(status != OK for status in statuses + others_statuses):
             raise InputError(TASK_RAISED)
-        return Outcome(arrays[1].reshape(-1, len(keys)), int(arrays[2].sum()) * self.physics.robot.modules)
+        return Outcome(arrays[1].reshape(-1, len(keys)), int(arrays[2].sum()) * robot.modules)
 
 
 def _usable_cores() -> int:

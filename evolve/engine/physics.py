@@ -2,13 +2,15 @@
 
 from functools import cache
 from importlib import resources
-from typing import Any
+from typing import Any, NamedTuple
 
 import jinja2
 import numpy as np
+from numba import carray
 from numpy.typing import NDArray
 
 from ..circuit.fingerprint import reach
+from ..circuit.lanes import offset
 from ..circuit.native import aligned_zeros, compile_native
 from ..tasks.maths import clip
 from ..tasks.task import Robot
@@ -19,25 +21,47 @@ from .layout import MARGIN, STATE, STRIDE
 OK, SOME_ENDED = 1, 2
 
 
+class _Field(NamedTuple):
+    """Where one field of the state lies in the world: a number in a row, or an array with the lane's others."""
+
+    now: int
+    later: int
+    length: int  # 0 for a number
+
+
 class Physics:
     def __init__(self, robot: Robot) -> None:
         self.robot = robot
         self.params = np.array(robot.params, np.float64)
         sample = robot.reset(0, robot.modules, 0.0, robot.params)
-        self.state_type, fields = type(sample), len(sample)
-        self.kept_rows = STATE // STRIDE + fields
-        self.rows = self.kept_rows + fields
+        self.state_type = type(sample)
+        lengths = [len(value) if isinstance(value, np.ndarray) else 0 for value in sample]
+        self.kept_rows = STATE // STRIDE + len(sample)
+        self.arrays_start, self.array_words = (self.kept_rows + len(sample)) * STRIDE, sum(lengths)
+        self.rows = self.kept_rows + len(sample) + self.array_words
+        self._fields = [
+            _Field(self.arrays_start + sum(lengths[:index]), 0, length)
+            if length
+            else _Field(STATE + index * STRIDE, (self.kept_rows + index) * STRIDE, 0)
+            for index, length in enumerate(lengths)
+        ]
         source = _template().render(
             layout=layout,
             OK=OK,
-            now=range(STATE, self.kept_rows * STRIDE, STRIDE),
-            later=range(self.kept_rows * STRIDE, self.rows * STRIDE, STRIDE),
+            fields=self._fields,
+            array_words=self.array_words,
             params=robot.params,
             sensors=robot.sensors,
             actuators=robot.actuators,
             can_break=robot.broken is not None,
         )
-        names: dict[str, Any] = {"__name__": __name__, "np": np, "clip": clip}
+        names: dict[str, Any] = {
+            "__name__": __name__,
+            "np": np,
+            "clip": clip,
+            "carray": carray,
+            "offset": offset,
+        }
         names |= {"State": self.state_type, "Params": type(robot.params)}
         names |= {"reset": robot.reset, "sense": robot.sense, "step": robot.step, "broken": robot.broken}
         exec(compile(source, "<evoflash loops>", "exec"), names)
@@ -47,15 +71,23 @@ class Physics:
 
     def states(self, world: NDArray[np.float64]) -> list[Any]:
         """The states of the first episode's modules."""
-        rows = world[STATE : self.kept_rows * STRIDE].reshape(-1, STRIDE)
-        return [self.state_type(*values) for values in rows[:, : self.robot.modules].T.tolist()]
+
+        def value(field: _Field, lane: int) -> Any:
+            if field.length:
+                return world[field.now + lane * self.array_words :][: field.length].copy()
+            return float(world[field.now + lane])
+
+        lanes = range(self.robot.modules)
+        return [self.state_type(*(value(field, lane) for field in self._fields)) for lane in lanes]
 
 
 def robot_digest(robot: Robot) -> str:
     """Changes whenever the robot's behaviour may have."""
     channels = repr([channel.model_dump() for channel in (*robot.sensors, *robot.actuators, *robot.messages)])
     functions = (robot.reset, robot.sense, robot.step, robot.broken)
-    return reach(channels, robot.modules, robot.period, robot.steps, robot.params, functions).digest
+    return reach(
+        channels, robot.modules, robot.period, robot.steps, robot.trials, robot.params, functions
+    ).digest
 
 
 def lane_rows(rows: int, dtype: type) -> NDArray[Any]:

@@ -12,8 +12,9 @@ from .layout import CAPACITY, GOING, STRIDE, deliver_messages, score, verdict
 from .physics import OK, SOME_ENDED
 
 # The entries of a job, in order.
-CIRCUIT, START, SENSE, STEP, MODULES, STEPS, WORLD_ROWS, SENSORS, ACTUATORS, MESSAGES, LINK_FLAGS = range(11)
-TRIALS, FIRST, END, ROWS, KEPT_ROWS, VARYING, PRIVATE, JOB_SIZE = range(11, 19)
+CIRCUIT, START, SENSE, STEP, MODULES, STEPS, WORLD_ROWS, ARRAYS_START, ARRAY_WORDS = range(9)
+SENSORS, ACTUATORS, MESSAGES, LINK_FLAGS = range(9, 13)
+TRIALS, FIRST, END, ROWS, KEPT_ROWS, VARYING, PRIVATE, JOB_SIZE = range(13, 21)
 RAISED = 0
 
 
@@ -42,7 +43,7 @@ def rollout(
     modules, waiting = job[MODULES], job[FIRST]
     episode_in, began = slots, offset(slots, CAPACITY)
     live = min(CAPACITY // modules, job[END] - waiting)
-    for lane in range(live * modules, _whole_chunks(live * modules)):
+    for lane in range(live * modules, _padded(job, live * modules)):
         _park(job, world, params, lane)
     for slot in range(live):
         if not _begin(job, waiting, slot * modules, varying, memory, world, outputs, params, keys):
@@ -52,7 +53,7 @@ def rollout(
 
     clock, deadline = 0, job[STEPS]
     while live > 0:
-        lanes, padded = live * modules, _whole_chunks(live * modules)
+        lanes, padded = live * modules, _padded(job, live * modules)
         outcome = OK
         while outcome == OK and clock < deadline:
             if call(job[SENSE], (world, params, inputs, padded)) != OK:
@@ -88,8 +89,9 @@ def rollout(
     return OK
 
 
-def _whole_chunks(lanes: int) -> int:
-    return (lanes + LANES - 1) & -LANES
+def _padded(job: Pointer, lanes: int) -> int:
+    """Whole vectors are quicker than a remainder. A task with arrays does not vectorise."""
+    return lanes if job[ARRAY_WORDS] else (lanes + LANES - 1) & -LANES
 
 
 def _column(job: Pointer, memory: Pointer, lane: int) -> Pointer:
@@ -127,7 +129,8 @@ def _begin(
 
 def _park(job: Pointer, world: Pointer, params: Pointer, lane: int) -> None:
     """An idle lane still goes through the vector loops, so it is frozen in a valid state."""
-    call(job[START], (world, params, lane, 1, 0.0, 0))
+    if not job[ARRAY_WORDS]:
+        call(job[START], (world, params, lane, 1, 0.0, 0))
 
 
 def _move(job: Pointer, source: int, target: int, memory: Pointer, world: Pointer, outputs: Pointer) -> None:
@@ -136,5 +139,8 @@ def _move(job: Pointer, source: int, target: int, memory: Pointer, world: Pointe
         new[row * LANES] = old[row * LANES]
     for row in range(job[WORLD_ROWS]):
         world[row * STRIDE + target] = world[row * STRIDE + source]
+    arrays, words = offset(world, job[ARRAYS_START]), job[ARRAY_WORDS]
+    for word in range(words):
+        arrays[target * words + word] = arrays[source * words + word]
     for row in range(_output_rows(job)):
         outputs[row * STRIDE + target] = outputs[row * STRIDE + source]

@@ -11,6 +11,12 @@ from ...validation import Options
 
 
 class Search(Protocol):
+    """On a random task, each batch faces new trials.
+
+    A search that compares scores across batches also has an integer `epoch`, read after each `ask`:
+    the trials then change only when it does.
+    """
+
     @property
     def batch_size(self) -> int:
         """How many genomes the next `ask` gives."""

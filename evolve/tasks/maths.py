@@ -38,3 +38,15 @@ def clip(value: float, low: float, high: float) -> float:
 
 def sign(value: float) -> float:
     return 1.0 if value > 0.0 else -1.0 if value < 0.0 else 0.0
+
+
+def uniform(key: float, draw: float) -> float:
+    """The random number in [0, 1) that has the whole number `draw` in the stream of a trial's `key`."""
+    x = _mix(_mix(int(draw) & 0xFFFFFFFF) ^ int(key))
+    return _mix((x + int(key)) & 0xFFFFFFFF) * 2.0**-32
+
+
+def _mix(x: int) -> int:
+    x = (x ^ x >> 16) * 0x21F0AAAD & 0xFFFFFFFF
+    x = (x ^ x >> 15) * 0x735A2D97 & 0xFFFFFFFF
+    return x ^ x >> 15

@@ -11,6 +11,7 @@ from evoflash.evolve.engine.episode import Episode
 from evoflash.evolve.engine.physics import Physics, robot_digest
 from evoflash.evolve.evolution import Evolution
 from evoflash.evolve.experiment import load_experiment
+from evoflash.evolve.tasks.maths import uniform
 from evoflash.evolve.tasks.pendulums import CoupledPendulums
 
 
@@ -21,10 +22,10 @@ def population_of(modules, size):
     return evolution.robot, evolution.experiment.family.lower(evolution.interface, evolution.space, genomes)
 
 
-def plain_python_score(robot, circuit):
+def plain_python_score(robot, circuit, key=0.0):
     """The task's own functions and the oracle, with nothing compiled."""
     count, p = robot.modules, robot.params
-    states = [robot.reset(index, count, 0.0, p) for index in range(count)]
+    states = [robot.reset(index, count, key, p) for index in range(count)]
     oracles, sent, totals = [Oracle(circuit) for _ in states], [[0] * 4] * count, [0.0] * count
 
     def chain(states):
@@ -32,13 +33,15 @@ def plain_python_score(robot, circuit):
 
     for _ in range(robot.steps):
         heard = [[sent[i - 1][3] if i else 0, sent[i + 1][2] if i < count - 1 else 0] for i in range(count)]
-        sensed = [[int(value) for value in robot.sense(*trio, p)] for trio in chain(states)]
+        sensed = [[round(value) for value in robot.sense(*trio, p)] for trio in chain(states)]
         sent = [oracle.step(own + words) for oracle, own, words in zip(oracles, sensed, heard, strict=True)]
         moves = [robot.step(*trio, out[:2], p) for trio, out in zip(chain(states), sent, strict=True)]
         states = [move[0] for move in moves]
-        if any(robot.broken(*trio, p) for trio in chain(states)):
+        if robot.broken and any(robot.broken(*trio, p) for trio in chain(states)):
             break
         totals = [total + move[1] for total, move in zip(totals, moves, strict=True)]
+        if any(move[2] for move in moves):
+            break
     return float(np.cumsum(totals)[-1])
 
 
@@ -98,3 +101,48 @@ def test_an_exception_in_a_task_stops_the_run():
     episode.advance([[0, 0]])
     with pytest.raises(InputError, match="raised an exception"):
         episode.advance([[0, 0]])
+
+
+class Walker(NamedTuple):
+    key: float
+    trail: np.ndarray
+    steps: float
+
+
+def walker_step(s, left, right, actuators, p):
+    s.trail[int(s.steps) % 3] += uniform(s.key, s.steps) + actuators[0]
+    return Walker(s.key, s.trail, s.steps + 1), s.trail.sum(), uniform(s.key, s.steps + 1000) < 0.05
+
+
+def test_array_state_and_random_streams_follow_their_episode():
+    robot, circuit = population_of(2, 20)
+    robot = dataclasses.replace(
+        robot,
+        reset=lambda index, count, key, p: Walker(key + index, np.ones(3), 0.0),
+        sense=lambda s, left, right, p: (
+            left.trail[0],
+            right.trail[1],
+            1.0,
+            2.0,
+            3.0,
+            4.0,
+            5.0,
+            6.0,
+            7.0,
+            8.0,
+        ),
+        step=walker_step,
+        broken=None,
+    )
+    keys = [10.0, 2.0**32 - 5, 30.0]
+    scores = Engine(Physics(robot), circuit.interface).run(circuit, keys).scores
+    for individual in range(20):
+        assert scores[individual].tolist() == [
+            plain_python_score(robot, circuit.individual(individual), key) for key in keys
+        ]
+
+
+def test_uniform_is_uniform_and_streams_differ():
+    draws = np.array([[uniform(key, draw) for draw in range(4000)] for key in range(3)])
+    assert np.abs(np.histogram(draws, 10, (0, 1))[0] - 1200).max() < 120
+    assert np.abs(np.corrcoef([*draws[:, 1:], draws[0, :-1]]) - np.eye(4)).max() < 0.06

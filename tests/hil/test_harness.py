@@ -9,12 +9,12 @@ from random_circuits import random_circuit, random_mlp_controller
 from evoflash.errors import DeviceError, InputError
 from evoflash.evolve.circuit import operations as ops
 from evoflash.evolve.circuit.controller import Controller
-from evoflash.evolve.scoring import evaluate, open_episodes
+from evoflash.evolve.judge import Judge
+from evoflash.evolve.scoring import evaluate
 from evoflash.firmware import build as building
 from evoflash.firmware import sources
 from evoflash.firmware.build import build
 from evoflash.firmware.emulate import emulate, emulate_image
-from evoflash.hil import harness
 from evoflash.hil.harness import hil
 
 
@@ -147,6 +147,8 @@ def test_a_board_in_another_modules_place_fails(controller, tmp_path):
 
 
 def test_a_closed_loop_of_no_steps_does_not_pass(controller, image, monkeypatch):
+    open_episodes = Judge.report_episodes
+
     def finished_episodes(*arguments):
         episodes = open_episodes(*arguments)
         for episode in episodes:
@@ -154,7 +156,7 @@ def test_a_closed_loop_of_no_steps_does_not_pass(controller, image, monkeypatch)
                 episode.advance([[channel.high for channel in controller.interface.outputs]])
         return episodes
 
-    monkeypatch.setattr(harness, "open_episodes", finished_episodes)
+    monkeypatch.setattr(Judge, "report_episodes", finished_episodes)
     result = hil(controller, emulate="microbit", image=image, overrides=["task.modules=1"])
     assert (result.passed, result.failure) == (False, "the closed loop ran no steps")
 
