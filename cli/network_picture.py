@@ -5,6 +5,7 @@ import math
 import textwrap
 import warnings
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib import rc_context
@@ -130,14 +131,15 @@ def _weights(
         for axis, names in ((axes.xaxis, sources.get(op.source)), (axes.yaxis, results.get(op.name))):
             axis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))
             if names and groups == 1 and len(names) <= _MOST_LABELS:
-                turn = {"rotation": 40, "ha": "right"} if axis is axes.xaxis else {}
+                turn: dict[str, Any] = {"rotation": 40, "ha": "right"} if axis is axes.xaxis else {}
                 axis.set_ticks(range(len(names)), [_label(name) for name in names], **turn)
 
 
 def _topology(axes: Axes, wiring: Wiring) -> None:
     """Inputs on the left and outputs on the right."""
     network, first = wiring.network, len(wiring.inputs)
-    sources = [[]] * first + [[link.source for link in n.links if not link.delayed] for n in network.nodes]
+    sources: list[list[int]] = [[] for _ in range(first)]
+    sources += [[link.source for link in n.links if not link.delayed] for n in network.nodes]
     least = [0] * first + [1] * len(network.nodes)
     last = int(max(depth for _, depth in _layered(sources, least)))
     for node in set(network.outputs) - {source - first for own in sources for source in own}:
@@ -171,9 +173,10 @@ def _topology(axes: Axes, wiring: Wiring) -> None:
             alpha=0.65,
         )
         axes.add_artist(arrow).set_in_layout(False)
+    x, y = np.transpose(places)
     fills = [_FILLS["delay"] if node.rates else "white" for node in network.nodes]
-    axes.scatter(*np.transpose(places[:first]), s=min(40, 2000 / first), c="0.5", zorder=3)
-    axes.scatter(*np.transpose(places[first:]), s=4 * radius**2, c=fills, edgecolors="0.3", zorder=3)
+    axes.scatter(x[:first], y[:first], s=min(40, 2000 / first), c="0.5", zorder=3)
+    axes.scatter(x[first:], y[first:], s=4 * radius**2, c=fills, edgecolors="0.3", zorder=3)
 
     def write(text: str, place: Point, right: float, down: float, align: str) -> None:
         axes.annotate(text, place, (right, -down), textcoords="offset points", ha=align, va="center", size=7)

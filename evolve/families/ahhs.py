@@ -65,7 +65,7 @@ def compartments(channels: Sequence[Channel]) -> NDArray[np.int64]:
 
 
 def _one_hot(indices: NDArray[np.int64], count: int) -> Reals:
-    return (indices[..., None] == np.arange(count)).astype(np.float64)
+    return np.asarray(indices[..., None] == np.arange(count), np.float64)
 
 
 def _for_both(values: Reals) -> Reals:
