@@ -8,6 +8,11 @@ from ..files import suggest
 
 TASKS = {
     "coupled-pendulums": "tasks.pendulums:CoupledPendulums",
+    "double-pole": "tasks.double_pole:DoublePole",
+    "multi-double-pole": "tasks.multi_double_pole:MultiDoublePole",
+    "t-maze": "tasks.t_maze:TMaze",
+    "visual-discrimination": "tasks.visual_discrimination:VisualDiscrimination",
+    "foraging": "tasks.foraging:Foraging",
 }
 FAMILIES = {
     "mlp": "families.mlp:Mlp",
@@ -19,6 +24,7 @@ FAMILIES = {
     "c-honn-wp": "families.c_honn:CHonnWithPatterns",
     "esn": "families.esn:Esn",
     "rnn": "families.rnn:Rnn",
+    "dxnn": "families.dxnn:Dxnn",
     "neat": "families.neat:Neat",
     "hyperneat": "families.hyperneat:HyperNeat",
 }
@@ -27,6 +33,9 @@ ALGORITHMS = {
     "sep-cma-es": "search.cma_es:SepCmaEs",
     "neat": "search.neat:NeatSearch",
     "hormone-ga": "search.hormone_ga:HormoneGa",
+    "memetic": "search.memetic:Memetic",
+    "genetic": "search.genetic:Genetic",
+    "hill-climb": "search.hill_climb:HillClimb",
 }
 
 

@@ -1,0 +1,148 @@
+"""What DXNN's two searches share: a hall of fame that breeds each generation, and annealed perturbation."""
+
+import math
+from abc import abstractmethod
+from dataclasses import dataclass
+from random import Random
+from typing import Any
+
+import numpy as np
+from pydantic import Field
+
+from ...errors import InputError
+from ..genomes.dxnn import DxnnSpace, Genome
+from ..genomes.dxnn_growth import Draft, first_genome
+from ..genomes.vector import Reals, VectorSpace
+from .momentum import WithMomentum, random_from_plain, random_to_plain, some, some_genes
+from .search import Search
+
+
+class DxnnSearch(WithMomentum):
+    population: int = Field(default=10, ge=1, le=10_000)
+    spread: float = Field(
+        default=math.pi, gt=0, le=100
+    )  # of a new neuron's steps; it halves with each generation
+    patience: int = Field(default=10**9, ge=1)  # generations without progress before a restart
+
+    def start(self, space: Any, seed: int) -> Search:
+        if not isinstance(space, DxnnSpace):
+            other = '"hill-climb"' if isinstance(space, VectorSpace) else "the family's own search"
+            raise InputError(
+                'the searches "memetic" and "genetic" grow DXNN networks, which this family does not have; '
+                f'set controller.family = "dxnn", or use {other}'
+            )
+        return _Population(self, space, seed)
+
+    @abstractmethod
+    def failures_allowed(self, genome: Genome) -> int:
+        """Tuning ends after this many rejected trials in a row."""
+
+    @abstractmethod
+    def mutate(self, draft: Draft, space: DxnnSpace, rng: Random) -> None: ...
+
+    def perturb_young(self, genome: Genome, space: DxnnSpace, rng: Random) -> None:
+        """In place. The older a neuron is, the more rarely it is picked, and the smaller its steps are."""
+        ages, oldest = genome.topology.ages, 1 / math.sqrt(1 - rng.random())
+        young = [index for index, age in enumerate(ages) if age <= oldest]
+        picked = (some(young, rng) or [rng.choice(young)]) if young else [0]
+        for index in picked:
+            spread = self.spread * 0.5 ** ages[index] if young else self.spread
+            genes = some_genes(genome.topology.gene_groups[index], rng)
+            self.perturb(genome.weights, genome.changes, genes, spread, space.weight_limit, rng)
+
+
+@dataclass
+class _Agent:
+    genome: Genome
+    fitness: float = -math.inf
+    failures: int = -1  # until it has been scored
+
+
+class _Population:
+    """A generation's agents are tuned side by side, and all its evaluations face the same trials."""
+
+    def __init__(self, options: DxnnSearch, space: DxnnSpace, seed: int) -> None:
+        self._options, self._space, self._rng = options, space, Random(seed)
+        self.epoch = 0
+        self._asked: list[Genome] = []
+        self._begin()
+
+    def _begin(self) -> None:
+        self._hall: dict[int, _Agent] = {}  # the best agent for each number of neurons
+        self._agents = [_Agent(first_genome(self._space, self._rng)) for _ in range(self._options.population)]
+        self._last_progress = self.epoch
+
+    @property
+    def batch_size(self) -> int:
+        return len(self._agents)
+
+    def ask(self) -> list[Genome]:
+        self._asked = [
+            agent.genome if agent.failures < 0 else self._trial(agent.genome) for agent in self._agents
+        ]
+        return self._asked
+
+    def _trial(self, genome: Genome) -> Genome:
+        trial = Genome(genome.topology, genome.weights.copy(), genome.changes.copy())
+        self._options.perturb_young(trial, self._space, self._rng)
+        return trial
+
+    def tell(self, fitness: Reals) -> None:
+        scored, self._agents = zip(self._agents, self._asked, fitness.tolist(), strict=True), []
+        for agent, genome, score in scored:
+            if score > agent.fitness:
+                agent.genome, agent.fitness, agent.failures = genome, score, 0
+            else:
+                agent.failures += 1
+            if agent.failures < self._options.failures_allowed(agent.genome):
+                self._agents.append(agent)
+            else:
+                self._enter(agent)
+        if not self._agents:
+            self.epoch += 1
+            if self.epoch - self._last_progress > self._options.patience or not self._hall:
+                self._begin()
+            else:
+                self._agents = [_Agent(self._offspring(parent.genome)) for parent in self._parents()]
+
+    def _enter(self, agent: _Agent) -> None:
+        size = len(agent.genome.topology.neurons)
+        if agent.fitness > (self._hall[size].fitness if size in self._hall else -math.inf):
+            if all(agent.fitness > other.fitness for other in self._hall.values()):
+                self._last_progress = self.epoch
+            self._hall[size] = agent
+
+    def _parents(self) -> list[_Agent]:
+        """In proportion to fitness for each neuron. If any fitness is negative, the lowest counts as 0."""
+        floor = min(0.0, *(agent.fitness for agent in self._hall.values()))
+        shares = [(agent.fitness - floor) / size for size, agent in self._hall.items()]
+        usable = 0 < sum(shares) < math.inf
+        return self._rng.choices(
+            list(self._hall.values()), shares if usable else None, k=self._options.population
+        )
+
+    def _offspring(self, parent: Genome) -> Genome:
+        draft = Draft(self._space, parent, self._rng)
+        for _ in range(self._rng.randint(1, round(math.sqrt(len(parent.topology.neurons))))):
+            self._options.mutate(draft, self._space, self._rng)
+        return draft.genome()
+
+    def state(self) -> dict[str, Any]:
+        agents = [*self._agents, *self._hall.values()]
+        return {
+            "genomes": [self._space.to_plain(agent.genome) for agent in agents],
+            "fitness": np.array([agent.fitness for agent in agents]),
+            "failures": [agent.failures for agent in agents],
+            "tuning": len(self._agents),
+            "epoch": self.epoch,
+            "last_progress": self._last_progress,
+            "rng": random_to_plain(self._rng),
+        }
+
+    def restore(self, state: dict[str, Any]) -> None:
+        genomes = map(self._space.from_plain, state["genomes"])
+        agents = list(map(_Agent, genomes, state["fitness"].tolist(), state["failures"]))
+        self._agents = agents[: state["tuning"]]
+        self._hall = {len(agent.genome.topology.neurons): agent for agent in agents[state["tuning"] :]}
+        self.epoch, self._last_progress = state["epoch"], state["last_progress"]
+        self._rng = random_from_plain(state["rng"])
