@@ -1,0 +1,189 @@
+"""NEAT's genetic algorithm: species that share fitness, crossover by innovation number, growing topologies."""
+
+import math
+from dataclasses import dataclass, field
+from typing import Annotated, Any
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import Field
+
+from ...errors import InputError
+from ..genomes.neat import Genome, NeatSpace
+from ..genomes.neat_variation import GenePool, Innovator
+from ..genomes.vector import Reals
+from .search import Algorithm, Search
+
+Share = Annotated[float, Field(ge=0, le=1)]
+Size = Annotated[float, Field(ge=0, le=1000)]
+Indices = NDArray[np.intp]
+_KEEPS_ITS_CHAMPION = 5  # the offspring that a species needs for one of them to be its best member, unchanged
+
+
+class NeatSearch(Algorithm):
+    population: int = Field(default=100, ge=2, le=10_000)
+    species: int = Field(default=6, ge=1, le=1000)  # the threshold moves to reach this many
+    threshold: Size = 3.0
+    threshold_step: Size = 0.3
+    mismatch_cost: Size = 1.0
+    weight_cost: Size = 6.0  # for a mean gap of one `weight_power`
+    survival: Share = 0.1
+    drop_off: int = Field(default=100, ge=1)  # generations without progress before a species dies
+    mutate_only: Share = 0.25
+    mate_only: Share = 0.2
+    averaging: Share = 0.4
+    interspecies: Share = 0.01
+    add_node: Share = 0.02
+    add_link: Share = 0.1
+    weight_mutation: Share = 0.9  # for each genome
+    weight_rate: Share | None = None  # for each of its weights
+    weight_power: float | None = Field(default=None, ge=1e-6, le=1000)
+    power_spread: float = Field(default=20.0, ge=1, le=1000)  # a genome's power is divided by up to this
+    initial_weight: Size = 0.02  # as a share of `weight_power`
+    patience: int = Field(default=100, ge=1)  # generations without progress before a restart
+
+    def start(self, space: Any, seed: int) -> Search:
+        if not isinstance(space, NeatSpace):
+            raise InputError('the search "neat" needs controller.family = "neat" or "hyperneat"')
+        return _Population(self, space, seed)
+
+
+@dataclass
+class _Species:
+    representative: Genome
+    best: float = -math.inf
+    stalled: int = 0
+    members: Indices = field(default_factory=lambda: np.zeros(0, np.intp))  # the fittest first
+
+
+class _Population:
+    def __init__(self, options: NeatSearch, space: NeatSpace, seed: int) -> None:
+        self._options, self._space, self._rng = options, space, np.random.default_rng(seed)
+        self.batch_size = options.population
+        self._power = options.weight_power or space.weight_power
+        self._rate = space.weight_rate if options.weight_rate is None else options.weight_rate
+        self._begin()
+
+    def _begin(self) -> None:
+        spread = self._options.initial_weight * self._power
+        self._genomes = self._space.first_generation(self.batch_size, spread, self._rng)
+        topology = self._genomes[0].topology
+        self._species: list[_Species] = []
+        self._best, self._stalled, self._threshold = -math.inf, 0, self._options.threshold
+        self._next_number = len(topology.links) + topology.inputs + 1  # above all first links and nodes
+
+    def ask(self) -> list[Genome]:
+        return self._genomes
+
+    def tell(self, fitness: Reals) -> None:
+        self._stalled = 0 if fitness.max() > self._best else self._stalled + 1
+        self._best = max(self._best, float(fitness.max()))
+        if self._stalled >= self._options.patience:
+            self._begin()
+            return
+        self._speciate(fitness)
+        counts = self._offspring_counts(fitness)
+        self._species = [species for species, count in zip(self._species, counts, strict=True) if count]
+        counts = counts[counts > 0]
+        fittest = fitness.argmax()
+        keeps = (counts >= _KEEPS_ITS_CHAMPION) | [species.members[0] == fittest for species in self._species]
+        champions = [
+            species.representative for species, keep in zip(self._species, keeps, strict=True) if keep
+        ]
+        self._genomes = champions + self._breed(counts - keeps, fitness)
+
+    def _speciate(self, fitness: Reals) -> None:
+        """A genome joins the first species whose last champion is near, or founds a new one."""
+        options, pool = self._options, GenePool(self._genomes)
+        order, free = np.argsort(-fitness, kind="stable"), np.ones(len(fitness), bool)
+        old, self._species = iter(self._species), []
+        while free.any():
+            species = next(old, None) or _Species(self._genomes[order[free[order]][0]])
+            distances = pool.distances(
+                species.representative, options.mismatch_cost, options.weight_cost / self._power
+            )
+            species.members = order[(free & (distances <= self._threshold))[order]]
+            if len(species.members):
+                free[species.members] = False
+                best = float(fitness[species.members[0]])
+                species.stalled = 0 if best > species.best else species.stalled + 1
+                species.best = max(species.best, best)
+                species.representative = self._genomes[species.members[0]]
+                self._species.append(species)
+        step = options.threshold_step * float(np.sign(len(self._species) - options.species))
+        self._threshold = max(self._threshold + step, options.threshold_step)
+
+    def _offspring_counts(self, fitness: Reals) -> Indices:
+        """In proportion to each species' mean rank, so that any scale of fitness works."""
+        ranks = np.sort(fitness).searchsorted(fitness) + 1.0
+        shares = np.array([ranks[species.members].mean() for species in self._species])
+        leads = np.array([species.members[0] == fitness.argmax() for species in self._species])
+        shares *= leads | [species.stalled < self._options.drop_off for species in self._species]
+        ends = np.rint(shares.cumsum() / shares.sum() * (self.batch_size - 1)).astype(np.intp)
+        return np.diff(ends, prepend=0) + leads  # the fittest genome always has a place
+
+    def _parents(self, counts: Indices) -> Indices:
+        survivors = [s.members[: int(self._options.survival * len(s.members)) + 1] for s in self._species]
+        sizes = np.array([len(members) for members in survivors])
+        picks = (sizes.cumsum() - sizes).repeat(counts) + self._rng.integers(sizes.repeat(counts))
+        return np.concatenate(survivors)[picks]  # type: ignore[no-any-return]
+
+    def _breed(self, counts: Indices, fitness: Reals) -> list[Genome]:
+        options, rng, size = self._options, self._rng, int(counts.sum())
+        if not size:
+            return []
+
+        def chance(probability: float) -> NDArray[np.bool_]:
+            return rng.random(size) < probability
+
+        mothers, fathers = self._parents(counts), self._parents(counts)
+        champions = rng.choice([species.members[0] for species in self._species], size)
+        fathers = np.where(chance(options.interspecies), champions, fathers)
+        fathers = np.where(chance(options.mutate_only), mothers, fathers)
+        fitter = np.where(fitness[fathers] > fitness[mothers], fathers, mothers)
+        parents = [self._genomes[index] for index in fitter]
+        pool = GenePool(parents)
+        mates = GenePool([self._genomes[index] for index in mothers + fathers - fitter])
+        pool.cross(mates, chance(options.averaging), rng)
+
+        mutated = (mothers == fathers) | ~chance(options.mate_only)
+        new_node = mutated & chance(options.add_node)
+        new_link = mutated & ~new_node & chance(options.add_link)
+        perturbed = mutated & ~new_node & ~new_link & chance(options.weight_mutation)
+        powers = self._power / options.power_spread ** rng.random(size)
+        pool.perturb(perturbed * self._rate, powers, self._space.weight_limit, rng)
+        children = list(map(Genome, [parent.topology for parent in parents], pool.split()))
+
+        innovator = Innovator(self._space, rng, self._next_number)
+        for index in np.flatnonzero(new_node):
+            children[index] = innovator.add_node(children[index])
+        for index in np.flatnonzero(new_link):
+            children[index] = innovator.add_link(children[index], rng.uniform(-1, 1) * powers[index])
+        self._next_number = innovator.next_number
+        return children
+
+    def state(self) -> dict[str, Any]:
+        genomes = self._genomes + [species.representative for species in self._species]
+        topologies: dict[Any, int] = {}
+        shapes = [topologies.setdefault(genome.topology, len(topologies)) for genome in genomes]
+        return {
+            "topologies": [self._space.topology_to_plain(topology) for topology in topologies],
+            "shapes": shapes,
+            "weights": GenePool(genomes).weights,
+            "best": np.array([self._best, *(species.best for species in self._species)]),
+            "stalled": [self._stalled, *(species.stalled for species in self._species)],
+            "threshold": self._threshold,
+            "next_number": self._next_number,
+            "rng": self._rng.bit_generator.state,
+        }
+
+    def restore(self, state: dict[str, Any]) -> None:
+        distinct = [self._space.topology_from_plain(data) for data in state["topologies"]]
+        topologies = [distinct[shape] for shape in state["shapes"]]
+        ends = np.cumsum([len(topology.links) for topology in topologies])
+        genomes = list(map(Genome, topologies, np.split(state["weights"], ends[:-1])))
+        self._genomes, representatives = genomes[: self.batch_size], genomes[self.batch_size :]
+        (self._best, *best), (self._stalled, *stalled) = state["best"].tolist(), state["stalled"]
+        self._species = list(map(_Species, representatives, best, stalled))
+        self._threshold, self._next_number = state["threshold"], state["next_number"]
+        self._rng.bit_generator.state = state["rng"]
