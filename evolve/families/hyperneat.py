@@ -117,7 +117,7 @@ def _sum_outputs(genome: Genome, queries: Singles, spans: Sequence[slice], resul
 def positions(channels: Sequence[Channel], extent: float = 1.0) -> Reals:
     """(channel, 2). Channels with no position share a column for their side, beyond the others if it has one."""
     columns = {"left": -1.5, None: 0.0, "right": 1.5}
-    places = np.array([channel.position or (0.0, 0.0) for channel in channels]) / extent
+    places: Reals = np.array([channel.position or (0.0, 0.0) for channel in channels]) / extent
     for side, x in columns.items():
         loose = [k for k, channel in enumerate(channels) if channel.position is None and channel.side == side]
         places[loose, 0], places[loose, 1] = x, _spread(len(loose))

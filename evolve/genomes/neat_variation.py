@@ -29,10 +29,11 @@ class GenePool:
     def distances(self, other: Genome, mismatch_cost: float, weight_cost: float) -> Reals:
         """For each genome: the genes that only one of the two has, and the mean gap of the shared weights."""
         places, found = _find(other.topology.innovations, self.innovations)
-        shared = np.bincount(self.owners, found)
+        shared = np.bincount(self.owners, found)  # never 0: the first genes are common to all
         gaps = np.bincount(self.owners, found * np.abs(self.weights - other.weights[places]))
         mismatches = self.sizes + len(other.weights) - 2 * shared
-        return mismatch_cost * mismatches + weight_cost * gaps / shared  # the first genes are common to all
+        distances: Reals = mismatch_cost * mismatches + weight_cost * gaps / shared
+        return distances
 
     def cross(self, mates: "GenePool", averaged: NDArray[np.bool_], rng: np.random.Generator) -> None:
         """A gene that the genome's mate has too gets either weight or, in an `averaged` genome, their mean."""

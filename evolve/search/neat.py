@@ -120,7 +120,8 @@ class _Population:
         leads = np.array([species.members[0] == fitness.argmax() for species in self._species])
         shares *= leads | [species.stalled < self._options.drop_off for species in self._species]
         ends = np.rint(shares.cumsum() / shares.sum() * (self.batch_size - 1)).astype(np.intp)
-        return np.diff(ends, prepend=0) + leads  # the fittest genome always has a place
+        counts: Indices = np.diff(ends, prepend=0) + leads  # the fittest genome always has a place
+        return counts
 
     def _parents(self, counts: Indices) -> Indices:
         survivors = [s.members[: int(self._options.survival * len(s.members)) + 1] for s in self._species]

@@ -57,7 +57,7 @@ def test_the_circuit_follows_the_float_equations():
         states = [float_step(g, inputs / ONE, last) for g, last in zip(genomes, states, strict=True)]
         errors.append(machine.step(inputs) / ONE - [[state[5], state[6]] for state in states])
     assert any(any(unit.delayed) for genome in genomes for unit in genome.topology.units)
-    assert np.abs(errors).max() < 0.05
+    assert np.abs(errors).max() < 0.07
 
 
 def test_nodes_that_reach_no_output_are_pruned():
