@@ -19,10 +19,8 @@ from .search import Search
 
 class DxnnSearch(WithMomentum):
     population: int = Field(default=10, ge=1, le=10_000)
-    spread: float = Field(
-        default=math.pi, gt=0, le=100
-    )  # of a new neuron's steps; it halves with each generation
-    patience: int = Field(default=10**9, ge=1)  # generations without progress before a restart
+    spread: float = Field(default=math.pi, gt=0, le=100)  # of a new neuron's steps
+    patience: int = Field(default=40, ge=0)  # generations without progress before a restart; 0 for never
 
     def start(self, space: Any, seed: int) -> Search:
         if not isinstance(space, DxnnSpace):
@@ -63,7 +61,7 @@ class _Population:
 
     def __init__(self, options: DxnnSearch, space: DxnnSpace, seed: int) -> None:
         self._options, self._space, self._rng = options, space, Random(seed)
-        self.epoch = 0
+        self.epoch, self._patience = 0, options.patience
         self._asked: list[Genome] = []
         self._begin()
 
@@ -100,7 +98,10 @@ class _Population:
                 self._enter(agent)
         if not self._agents:
             self.epoch += 1
-            if self.epoch - self._last_progress > self._options.patience or not self._hall:
+            if not self._hall:
+                self._begin()
+            elif 0 < self._patience < self.epoch - self._last_progress:
+                self._patience *= 2  # so that a task that needs long runs gets them in the end
                 self._begin()
             else:
                 self._agents = [_Agent(self._offspring(parent.genome)) for parent in self._parents()]
@@ -136,6 +137,7 @@ class _Population:
             "tuning": len(self._agents),
             "epoch": self.epoch,
             "last_progress": self._last_progress,
+            "patience": self._patience,
             "rng": random_to_plain(self._rng),
         }
 
@@ -145,4 +147,4 @@ class _Population:
         self._agents = agents[: state["tuning"]]
         self._hall = {len(agent.genome.topology.neurons): agent for agent in agents[state["tuning"] :]}
         self.epoch, self._last_progress = state["epoch"], state["last_progress"]
-        self._rng = random_from_plain(state["rng"])
+        self._patience, self._rng = state["patience"], random_from_plain(state["rng"])
