@@ -35,13 +35,13 @@ def setup(task: dict[str, Any], evaluations: int, algorithm: str = "memetic", **
 DOUBLE_POLE = {"name": "double-pole", "physics": "sher", "velocities": False}
 BENCHMARKS = {
     "double pole": setup(DOUBLE_POLE, 20_000),
-    "multi double pole": setup({"name": "multi-double-pole"}, 20_000),
+    "multi double pole": setup({"name": "multi-double-pole"}, 10_000),
     "visual discrimination": setup(
-        {"name": "visual-discrimination"}, 3000, "hill-climb", family="mlp", hidden=8
+        {"name": "visual-discrimination"}, 2000, "hill-climb", family="mlp", hidden=8
     ),
     "T-maze": setup({"name": "t-maze"}, 5000, plasticity="hebbian"),
-    "foraging": setup({"name": "foraging"}, 1000),
-    "foraging with poison": setup({"name": "foraging", "poison": True}, 1000),
+    "foraging": setup({"name": "foraging"}, 600),
+    "foraging with poison": setup({"name": "foraging", "poison": True}, 600),
 }
 
 
