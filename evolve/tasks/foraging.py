@@ -141,7 +141,7 @@ class Foraging(Task):
 
         (s,) = states
         axes.set(xlim=(-160, WIDTH + 160), ylim=(-30, HEIGHT + 30))
-        axes.add_patch(Rectangle((0, 0), WIDTH, HEIGHT, color="0.95"))
+        axes.add_patch(Rectangle((0, 0), WIDTH, HEIGHT, fill=False, edgecolor="0.7", linestyle=":"))
         for angle, distance in zip(RAY_ANGLES, s.sight[:RAYS], strict=True):
             length, colour = (60, "0.7") if distance == MISS else (distance, "C1")
             sine, cosine = sincos(s.heading + angle)

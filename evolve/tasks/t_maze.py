@@ -91,7 +91,7 @@ class TMaze(Task):
         (s,) = states
         axes.set(xlim=(-2.6, 2.6), ylim=(-0.7, 1.9))
         outline_x, outline_y = (-1.4, 1.4, 1.4, 0.4, 0.4, -0.4, -0.4, -1.4), (1.4, 0.6, -0.4, 0.6)
-        axes.fill(outline_x, np.repeat(outline_y, 2), facecolor="0.94", edgecolor="0.5")
+        axes.fill(outline_x, np.repeat(outline_y, 2), fill=False, edgecolor="0.5")
         for arm in (-1.0, 1.0):
             axes.plot(arm, 1, "o", color="C2", markersize=36 * payout(s, arm) ** 0.5)
             axes.text(1.55 * arm, 1, f"{payout(s, arm):g}", ha="left" if arm > 0 else "right", va="center")

@@ -96,6 +96,6 @@ class VisualDiscrimination(Task):
         (s,) = states
         edges = np.arange(SIZE + 1) - 0.5
         pixels = s.pixels.reshape(SIZE, SIZE)
-        axes.pcolormesh(edges, edges, pixels, cmap="Greys", vmin=-0.15, vmax=1.2, edgecolors="white", lw=0.3)
+        axes.pcolormesh(edges, edges, pixels, cmap="Greys", vmin=-0.45, vmax=1.2, edgecolors="white", lw=0.3)
         if s.answer != NO_ANSWER:
             axes.plot(s.answer % SIZE, s.answer // SIZE, "o", color="C1", markersize=7)

@@ -110,4 +110,4 @@ def test_a_robot_at_rest_starves_after_5000_steps(physics):
 def test_the_example_learns_to_forage(tmp_path):
     example = Path(__file__).parents[2] / "examples/foraging.toml"
     result = evolve(example, tmp_path, overrides=["search.evaluations=600"], threads=1)
-    assert result.fitness > 30  # no blind controller reaches 10
+    assert result.fitness > 30  # the best blind controller found earns under 6
