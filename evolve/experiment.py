@@ -23,6 +23,16 @@ class _Tables(Options):
     controller: dict[str, Any] = Field(default_factory=dict)
     search: dict[str, Any] = Field(default_factory=dict)
 
+    def with_recommendations(self, task: Task) -> Self:
+        """A task's settings suit its own choice of family and algorithm only. The user's keys win."""
+        if "family" in self.controller:
+            return self
+        controller, search = task.recommended()
+        search = {} if "algorithm" in self.search else search
+        return self.model_copy(
+            update={"controller": controller | self.controller, "search": search | self.search}
+        )
+
 
 class _Budget(Options):
     evaluations: int = Field(default=20_000, ge=1, le=10**12)
@@ -54,7 +64,8 @@ class Experiment:
 
     @classmethod
     def of(cls, data: Mapping[str, Any]) -> Self:
-        scenario, tables = Scenario.of(data), validate(_Tables, data)
+        scenario = Scenario.of(data)
+        tables = validate(_Tables, data).with_recommendations(scenario.task)
         family_name, family_class = look_up(
             FAMILIES, tables.controller.get("family", "mlp"), "controller.family"
         )

@@ -7,17 +7,21 @@ from ..circuit.arithmetic import UNIT_BITS
 from ..circuit.builder import Builder, Signal
 from ..circuit.channels import Interface
 from ..genomes.vector import Genes, Reals, VectorSpace
-from .family import WEIGHT_LIMIT, VectorFamily
+from .family import VectorFamily
+from .layers import OUTPUT_UNIT, hidden_layer, output_layer, single_layer_space, without_biases
 
 
 class Rnn(VectorFamily):
-    hidden: int = Field(default=8, ge=1, le=1000)
+    hidden: int = Field(default=8, ge=0, le=1000)  # with none, the outputs feed back
+    bias: bool = True
     changes: bool = True
     change_gain: int = Field(default=8, ge=1, le=1024)  # changes are small, so they are amplified, up to +-1
 
     def space(self, interface: Interface) -> VectorSpace:
         outputs = len(interface.outputs)
         seen = len(interface.inputs) + self.changes * len(interface.sensors)
+        if not self.hidden:
+            return single_layer_space(outputs, seen, self.bias, recurrent=True)
         blocks = {
             "hidden": Genes((self.hidden, seen), scale=1.0),
             "recurrent": Genes((self.hidden, self.hidden), scale=0.3),
@@ -25,24 +29,30 @@ class Rnn(VectorFamily):
             "output": Genes((outputs, self.hidden), scale=0.4),
             "output_bias": Genes((outputs,), scale=0.25),
         }
-        return VectorSpace(blocks, step_size=0.4)
+        return VectorSpace(blocks if self.bias else without_biases(blocks), step_size=0.4)
 
     def write(self, builder: Builder, genes: dict[str, Reals]) -> Signal:
         seen = builder.inputs(UNIT_BITS)
         if self.changes:
             seen = builder.join("seen", seen, self._changes(builder, seen))
+        if not self.hidden:
+            memory = builder.delay("memory", OUTPUT_UNIT, len(builder.interface.outputs))
+            weights = np.concatenate([genes["output"], genes["recurrent"]], axis=2)
+            return output_layer(
+                builder, builder.join("sources", seen, memory), weights, genes.get("output_bias")
+            )
         sources = builder.join("sources", seen, builder.delay("memory", "hidden", self.hidden))
         weights = np.concatenate([genes["hidden"], genes["recurrent"]], axis=2)
-        sums = builder.dense("hidden_sum", sources, weights, genes["hidden_bias"], limit=WEIGHT_LIMIT)
-        hidden = builder.activate("hidden", sums, "tanh")
-        sums = builder.dense("output_sum", hidden, genes["output"], genes["output_bias"], limit=WEIGHT_LIMIT)
-        return builder.activate("output_unit", sums, "tanh")
+        hidden = hidden_layer(builder, sources, weights, genes.get("hidden_bias"))
+        return output_layer(builder, hidden, genes["output"], genes.get("output_bias"))
 
     def _changes(self, builder: Builder, inputs: Signal) -> Signal:
         """Zero on the first step, when there is nothing to compare with."""
         count = len(builder.interface.sensors)
         sensors = builder.select("sensors", inputs, range(count))
-        difference = builder.combine("difference", "subtract", sensors, builder.delay("last_sensors", "sensors", count))
+        difference = builder.combine(
+            "difference", "subtract", sensors, builder.delay("last_sensors", "sensors", count)
+        )
         builder.constant("one", [[1.0]], limit=1, bits=0)
         started = builder.select("started_each", builder.delay("started", "one", 1, bits=0), [0] * count)
         change = builder.combine("valid_difference", "multiply", difference, started)

@@ -61,6 +61,11 @@ class PoleBalancing(Task):
             return self._robot(scoring.sher_damping(self.rig()), SOLVED_STEPS)
         return self._robot(scoring.gruau_damping(self.rig()), DAMPING_STEPS)
 
+    def recommended(self) -> tuple[dict[str, Any], dict[str, Any]]:
+        """Near upright the plant is linear and symmetric, so one unbiased unit for each force is enough."""
+        family = {"family": "mlp"} if self.velocities else {"family": "rnn", "change_gain": 16}
+        return {**family, "hidden": 0, "bias": False}, {"patience": 30}
+
     def solved(self, fitness: float, score: Scorer) -> bool:
         if self.fitness == "standard":
             return fitness >= SOLVED_STEPS

@@ -1,7 +1,7 @@
 """Two double-pole carts on tracks of their own, and one network that must balance both."""
 
 from functools import cache
-from typing import ClassVar, Literal
+from typing import Any, ClassVar, Literal
 
 from .double_pole import PoleBalancing, tilted_start
 from .double_pole_cart import FIELDS, MODELS, Advance, Cart, unrest
@@ -39,3 +39,7 @@ class MultiDoublePole(PoleBalancing):
 
     def rig(self) -> Rig:
         return two_carts(MODELS[self.physics].advance)
+
+    def recommended(self) -> tuple[dict[str, Any], dict[str, Any]]:
+        controller, search = super().recommended()
+        return controller, {**search, "population": 50}

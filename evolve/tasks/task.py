@@ -59,6 +59,10 @@ class Task(Options):
     @abstractmethod
     def robot(self) -> Robot: ...
 
+    def recommended(self) -> tuple[dict[str, Any], dict[str, Any]]:
+        """`[controller]` and `[search]` settings that suit this task, for an experiment that names no family."""
+        return {}, {}
+
     def solved(self, fitness: float, score: Scorer) -> bool:
         """Whether a controller of this fitness ends the run. `score` tests it on any robot, trial by trial."""
         return False

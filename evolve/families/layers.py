@@ -1,0 +1,31 @@
+"""Dense tanh layers, as the perceptron and the recurrent network use them."""
+
+from ..circuit.builder import Builder, Signal
+from ..genomes.vector import Genes, Reals, VectorSpace
+from .family import WEIGHT_LIMIT
+
+OUTPUT_UNIT = "output_unit"
+
+
+def hidden_layer(builder: Builder, source: Signal, weights: Reals, bias: Reals | None) -> Signal:
+    sums = builder.dense("hidden_sum", source, weights, bias, limit=WEIGHT_LIMIT)
+    return builder.activate("hidden", sums, "tanh")
+
+
+def output_layer(builder: Builder, source: Signal, weights: Reals, bias: Reals | None) -> Signal:
+    sums = builder.dense("output_sum", source, weights, bias, limit=WEIGHT_LIMIT)
+    return builder.activate(OUTPUT_UNIT, sums, "tanh")
+
+
+def without_biases(blocks: dict[str, Genes]) -> dict[str, Genes]:
+    return {name: block for name, block in blocks.items() if not name.endswith("_bias")}
+
+
+def single_layer_space(outputs: int, inputs: int, bias: bool, recurrent: bool = False) -> VectorSpace:
+    """The genes of a network that has only its output layer."""
+    blocks = {"output": Genes((outputs, inputs), scale=1.0)}
+    if recurrent:
+        blocks["recurrent"] = Genes((outputs, outputs), scale=0.3)
+    if bias:
+        blocks["output_bias"] = Genes((outputs,), scale=0.25)
+    return VectorSpace(blocks, step_size=1.0)
