@@ -1,0 +1,94 @@
+"""One step of a 12-20-4 MLP on MicroPython's Unix port: both exported forms, beside plain floats.
+
+python benchmarks/micropython_step.py    # needs `micropython` on the PATH
+"""
+
+import resource
+import subprocess
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+from evoflash.codegen.export import render_micropython
+from evoflash.evolve.circuit.builder import Builder
+from evoflash.evolve.circuit.channels import Channel, Interface
+from evoflash.evolve.circuit.controller import Controller
+
+SIZES, STEPS, REPEATS = (12, 20, 4), 40_000, 3
+
+FLOATS = """
+from math import tanh
+LAYERS = %r
+
+class Controller:
+    def step(self, inputs, outputs):
+        values = inputs
+        for rows, biases in LAYERS:
+            results = []
+            for row, total in zip(rows, biases):
+                for i in range(len(row)):
+                    total += row[i] * values[i]
+                results.append(tanh(total))
+            values = results
+        outputs[:] = values
+"""
+LOOP = """
+from array import array
+import net
+def run(step, rows, outputs):
+    for i in range(%d):
+        step(rows[i & 15], outputs)
+run(net.Controller().step, %s, %s)
+"""
+
+
+def networks(rng):
+    """The same weights as a controller and as lists of floats."""
+
+    def channels(stem, count):
+        return [Channel(name=f"{stem}{i}", range=(-2047, 2047)) for i in range(count)]
+
+    builder = Builder(Interface.of(channels("x", SIZES[0]), channels("y", SIZES[-1])))
+    signal, layers = builder.inputs(), []
+    for size in SIZES[1:]:
+        weights, biases = rng.normal(0, 1.5 / signal.size**0.5, (size, signal.size)), rng.normal(0, 0.3, size)
+        sums = builder.dense(f"sums{size}", signal, weights[None], biases[None], limit=4)
+        signal = builder.activate(f"layer{size}", sums, "tanh")
+        layers.append((weights.tolist(), biases.tolist()))
+    return Controller(builder.finish(signal), period=0.02), layers
+
+
+def cpu_seconds(folder, script):
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    subprocess.run(["micropython", "-c", script], cwd=folder, check=True)
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+
+
+def microseconds(module, rows, outputs):
+    """CPU time of a step: the best of several runs, less that of starting up."""
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "net.py").write_text(module)
+        idle, busy = (
+            min(cpu_seconds(folder, LOOP % (steps, rows, outputs)) for _ in range(REPEATS))
+            for steps in (0, STEPS)
+        )
+    return (busy - idle) / STEPS * 1e6
+
+
+def main():
+    rng = np.random.default_rng(0)
+    controller, layers = networks(rng)
+    raw = rng.integers(-2047, 2048, (16, SIZES[0]))
+    floats = microseconds(FLOATS % layers, (raw / 2047).tolist(), "[]")
+    print(f"{'floats':10}{floats:7.1f} us")
+    for form in ("bytecode", "viper"):
+        module = render_micropython(controller, "net", viper=form == "viper")["net.py"]
+        rows = f"[array('h', row) for row in {raw.tolist()}]"
+        time = microseconds(module, rows, f"array('h', {[0] * SIZES[-1]})")
+        print(f"{form:10}{time:7.1f} us  {floats / time:5.1f}x")
+
+
+if __name__ == "__main__":
+    main()
