@@ -153,7 +153,10 @@ def _evolution_lines(result: "EvolveResult") -> Lines:
 
 def _image_lines(built: "Image") -> Lines:
     return [
-        ("flash", f"{built.flash_bytes:,} of {built.flash_capacity:,} bytes on {built.board}"),
+        (
+            "flash",
+            f"{built.flash_bytes:,} of {built.flash_capacity:,} bytes on {built.board}, made for {built.optimize}",
+        ),
         ("RAM", f"{built.ram_bytes:,} of {built.ram_capacity:,} bytes, stack included"),
     ]
 

@@ -136,24 +136,42 @@ def inspect(
 def export(
     controller: ControllerFile,
     out: Out,
-    target: Annotated[str, typer.Option("--target", metavar="TARGET", help="The language: c.")] = "c",
+    target: Annotated[
+        str, typer.Option("--target", metavar="TARGET", help="c, micropython or arduino.")
+    ] = "c",
     name: Annotated[
         str, typer.Option("--name", metavar="NAME", help="Names the files and symbols.")
     ] = "controller",
+    viper: Annotated[bool, typer.Option("--viper", help="MicroPython for the viper emitter.")] = False,
+    optimize: Annotated[
+        str | None, typer.Option(metavar="GOAL", help="C for speed (default) or size.")
+    ] = None,
+    self_test: Annotated[bool, typer.Option("--self-test", help="Add NAME_self_test to the C.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """Write a controller as source code."""
     from ..codegen.export import export
 
-    display.files(export(controller, out, target=target, name=name), as_json)
+    files = export(
+        controller, out, target=target, name=name, viper=viper, optimize=optimize, self_test=self_test
+    )
+    display.files(files, as_json)
 
 
 @app.command()
-def build(controller: ControllerFile, out: Out, board: Board = "microbit", as_json: AsJson = False) -> None:
+def build(
+    controller: ControllerFile,
+    out: Out,
+    board: Board = "microbit",
+    optimize: Annotated[
+        str | None, typer.Option(metavar="GOAL", help="speed or size. Default: speed if it fits the board.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
     """Build a firmware image."""
     from ..firmware.build import build
 
-    display.image(build(controller, out, board=board), as_json)
+    display.image(build(controller, out, board=board, optimize=optimize), as_json)
 
 
 @app.command()

@@ -3,6 +3,7 @@
 import re
 
 from ..errors import InputError
+from ..evolve.circuit.channels import Interface
 
 MAX_NAME_LENGTH = 48
 
@@ -40,6 +41,20 @@ def check_name(name: str) -> None:
     else:
         return
     raise InputError(f"the name {name!r} {reason}")
+
+
+def channel_macros(name: str, interface: Interface) -> dict[str, str]:
+    """Index, scale and offset of each channel. Where two names would be spelt alike, the later gets its index."""
+    macros: dict[str, str] = {}
+    for direction, channels in (("IN", interface.inputs), ("OUT", interface.outputs)):
+        for index, channel in enumerate(channels):
+            words = re.findall("[A-Z0-9]+", channel.name.upper()[:40]) or [str(index)]
+            stem = "_".join([name.upper(), direction, *words])
+            values = {"": str(index), "_SCALE": f"{channel.scale!r}f", "_OFFSET": f"({channel.offset!r}f)"}
+            while any(stem + suffix in macros for suffix in values):
+                stem += f"_{index}"
+            macros |= {stem + suffix: value for suffix, value in values.items()}
+    return macros
 
 
 def comment(text: str) -> str:

@@ -150,6 +150,10 @@ class Plan:
         return called
 
     @property
+    def table_bytes(self) -> int:
+        return sum(table.bytes for table in self.tables)
+
+    @property
     def scratch_bytes(self) -> int:
         return sum(bits // 8 * size for bits, size in self.pools.items())
 

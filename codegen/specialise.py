@@ -27,6 +27,7 @@ from .plan import (
     bits_for,
     parts,
 )
+from .prune import prune
 from .scratch import share
 
 MAX_MERGED_CALLS = 8  # beyond this an expression is no longer readable
@@ -34,20 +35,7 @@ MAX_MERGED_CALLS = 8  # beyond this an expression is no longer readable
 
 def specialise(circuit: Circuit) -> Plan:
     """The plan for a circuit of one individual."""
-    return _Planner(circuit).plan()
-
-
-def _live_operations(circuit: Circuit) -> list[ops.Operation]:
-    """Those that the outputs or the state depend on."""
-
-    def has_state(op: ops.Operation) -> bool:
-        if isinstance(op, ops.Graph):
-            return bool(op.networks[0].remembered(0) or op.networks[0].learning_links())
-        return isinstance(op, ops.Delay)
-
-    roots = [circuit.operations[-1], *filter(has_state, circuit.operations)]
-    live = {op.name for root in roots for op in circuit.ending_at(root.name).operations}
-    return [op for op in circuit.operations if op.name in live]
+    return _Planner(prune(circuit)).plan()
 
 
 def _per_element(name: str, values: NDArray[np.integer]) -> Expression:
@@ -64,7 +52,7 @@ class _Planner:
     def __init__(self, circuit: Circuit) -> None:
         self.circuit = circuit
         self.bounds = prove(circuit)
-        self.operations = _live_operations(circuit)
+        self.operations = list(circuit.operations)
         self.output = circuit.operations[-1].name
         self.readers = Counter([self.output, *(name for op in self.operations for name in op.operands)])
         self.delays = [op for op in self.operations if isinstance(op, ops.Delay)]
@@ -76,11 +64,15 @@ class _Planner:
         interface = self.circuit.interface
         given = Array("in", "argument", len(interface.inputs), 16)
         out = Array("out", "argument", len(interface.outputs), 16)
-        if self.readers[ops.INPUT]:
-            low, high = self.bounds[ops.INPUT]
-            limits = _per_element("input_low", low), _per_element("input_high", high)
-            self._store(ops.INPUT, Call("clamp", (Element(given), *limits)))
-        for op in self.operations:
+        first, *rest = self.operations
+        only_some = self.readers[ops.INPUT] == 1 and self.circuit.sizes[first.name] < given.size
+        if isinstance(first, ops.Select) and only_some:
+            self._clamp(first.name, Element(given, Array.table("input_indices", first.indices)))
+        else:
+            rest = self.operations
+            if self.readers[ops.INPUT]:
+                self._clamp(ops.INPUT, Element(given))
+        for op in rest:
             self._add(op)
 
         # Every input is read before an output is written, so that a caller may pass one buffer for both.
@@ -92,6 +84,11 @@ class _Planner:
         for delay in self.delays:
             self._copy(f"{delay.name}, for the next step", delay.source, self._state_of(delay))
         return Plan(tuple(self.stages), tuple(self.state.values()), *share(self.stages))
+
+    def _clamp(self, signal: str, given: Element) -> None:
+        low, high = self.bounds[signal]
+        limits = _per_element("input_low", low), _per_element("input_high", high)
+        self._store(signal, Call("clamp", (given, *limits)))
 
     def _add(self, op: ops.Operation) -> None:
         name = self._identifier(op.name)

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 
+from ..codegen.c_stages import GOALS, check_goal
 from ..errors import DeviceError, InputError
 from ..evolve.circuit.controller import ControllerLike, as_controller
 from ..files import PathLike, cache_folder
@@ -20,9 +21,10 @@ from .outputs import write_outputs
 from .protocol import ANY_MODULE
 from .sources import LINKER_SCRIPT, gather
 
+LEVELS = {"speed": "-O2", "size": "-Os"}
 FLAGS = (
     "-std=c99",
-    "-O2",
+    "-g",  # or zig would strip the symbols at -Os
     "-ffreestanding",
     "-fno-delete-null-pointer-checks",  # flash may start at address 0
     "-ffunction-sections",
@@ -39,6 +41,7 @@ class Image:
 
     board: str
     module: int | None
+    optimize: str
     elf: Path
     hex: Path
     bin: Path
@@ -53,23 +56,38 @@ class Image:
 
 
 def build(
-    controller: ControllerLike, out: PathLike, *, board: str = "microbit", module: int | None = None
+    controller: ControllerLike,
+    out: PathLike,
+    *,
+    board: str = "microbit",
+    module: int | None = None,
+    optimize: str | None = None,
 ) -> Image:
-    """Writes BOARD.elf, .hex and .bin into `out`. With no `module` id, it suits any place in a robot."""
+    """Writes BOARD.elf, .hex and .bin into `out`. With no `module` id, it suits any place in a robot.
+
+    With no `optimize`, the code is made for speed if that fits the board, and else for size.
+    """
     controller = as_controller(controller)
     target = load_board(board)
     if module is not None and not 0 <= module < ANY_MODULE:
         raise InputError(f"a module id is from 0 to {ANY_MODULE - 1}, not {module}")
-    flags = ["-target", target.target, f"-mcpu={target.cpu}", *FLAGS]
+    if optimize is not None:
+        check_goal(optimize)
     module_id = ANY_MODULE if module is None else module
-    sources, build_hash = gather(controller, target, module_id, [version("ziglang"), *flags])
 
     with tempfile.TemporaryDirectory(prefix="evoflash-") as scratch:
         folder = Path(scratch)
-        program = _link(sources, flags, folder)
-        flash_bytes, static_bytes = _sizes(program)
-        stack_bytes = elf.stack_bound(program)
-        _check_fit(target, flash_bytes, static_bytes, stack_bytes)
+        for goal in [optimize] if optimize else GOALS:
+            flags = ["-target", target.target, f"-mcpu={target.cpu}", LEVELS[goal], *FLAGS]
+            sources, build_hash = gather(controller, target, module_id, [version("ziglang"), *flags], goal)
+            program = _link(sources, flags, folder)
+            flash_bytes, static_bytes = _sizes(program)
+            stack_bytes = elf.stack_bound(program)
+            shortage = _shortage(target, flash_bytes, static_bytes, stack_bytes)
+            if not shortage:
+                break
+        else:
+            raise InputError(f"optimized for {goal}, the image does not fit {board}: it needs {shortage}")
         _zig(folder, "objcopy", "-O", "hex", program.name, "image.hex")
         _zig(folder, "objcopy", "-O", "binary", program.name, "image.bin")
         contents = {kind: (folder / f"image.{kind}").read_bytes() for kind in ("elf", "hex", "bin")}
@@ -79,6 +97,7 @@ def build(
     return Image(
         board=board,
         module=module,
+        optimize=goal,
         **paths,
         flash_bytes=flash_bytes,
         ram_bytes=static_bytes + stack_bytes,
@@ -113,15 +132,15 @@ def _sizes(program: Path) -> tuple[int, int]:
     ]
 
 
-def _check_fit(board: Board, flash_bytes: int, static_bytes: int, stack_bytes: int) -> None:
-    refusal = f"the image does not fit {board.name}: it needs"
+def _shortage(board: Board, flash_bytes: int, static_bytes: int, stack_bytes: int) -> str | None:
     if flash_bytes > board.flash.size:
-        raise InputError(f"{refusal} {flash_bytes:,} bytes of flash, and there are {board.flash.size:,}")
+        return f"{flash_bytes:,} bytes of flash, and there are {board.flash.size:,}"
     if static_bytes + stack_bytes > board.ram.size:
-        raise InputError(
-            f"{refusal} {static_bytes + stack_bytes:,} bytes of RAM ({stack_bytes:,} of them stack), "
+        return (
+            f"{static_bytes + stack_bytes:,} bytes of RAM ({stack_bytes:,} of them stack), "
             f"and there are {board.ram.size:,}"
         )
+    return None
 
 
 def _zig(folder: Path, *arguments: str) -> None:

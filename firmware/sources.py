@@ -22,14 +22,14 @@ def period_microseconds(controller: Controller) -> int:
 
 
 def gather(
-    controller: Controller, board: Board, module: int, tools: Sequence[str]
+    controller: Controller, board: Board, module: int, tools: Sequence[str], optimize: str = "speed"
 ) -> tuple[dict[str, str], str]:
     """The files by name, and the build hash: of the sources and `tools`, but not of the module id."""
     constants = {name: value for name, value in vars(protocol).items() if type(value) is int}
     fixed = [*RUNTIME.glob("*.[ch]"), *(board.folder / source for source in board.sources)]
     files = {
         **{file.name: read_text(file) for file in fixed},
-        **render_c(controller, "controller"),
+        **render_c(controller, "controller", optimize=optimize),
         "ef_protocol.h": _render(RUNTIME / "ef_protocol.h.j2", constants=constants),
         LINKER_SCRIPT: _render(board.folder / board.linker_script, board=board),
     }

@@ -4,8 +4,8 @@ import subprocess
 import sys
 
 import pytest
+from c_exports import WARNINGS
 
-WARNINGS = ["-Wall", "-Wextra", "-Wconversion", "-Wshadow", "-Wundef", "-pedantic", "-Werror"]
 TRAP_UNDEFINED = ["-O0", "-fsanitize=undefined,implicit-conversion", "-fsanitize-trap=all"]
 
 # A line of input is a controller's number, then 0 to reset it, 1 and a row to step it, or 2 and a row to

@@ -5,10 +5,10 @@ from functools import cache
 
 import numpy as np
 import pytest
-from oracle import FUNCTIONS, Oracle
+from c_exports import FULL, corner_cases, expected, exports_of, layers_of_every_form
+from oracle import FUNCTIONS
 from random_circuits import interface_of, random_circuit, random_inputs, random_mlp_controller
 
-from evoflash.codegen.c import render_plan
 from evoflash.codegen.export import render_c
 from evoflash.codegen.specialise import specialise
 from evoflash.evolve.circuit import operations as ops
@@ -16,24 +16,6 @@ from evoflash.evolve.circuit.arithmetic import ACTIVATIONS
 from evoflash.evolve.circuit.builder import Builder
 from evoflash.evolve.circuit.circuit import Circuit
 from evoflash.evolve.circuit.controller import Controller
-from evoflash.evolve.circuit.network import PLASTIC_LIMIT, RATE_LIMIT, Link, Network, Node
-
-FULL = (-32767, 32767)
-
-
-def expected(circuit, rows):
-    oracle = Oracle(circuit)
-    return [[*oracle.step(row), oracle.checksum()] for row in rows]
-
-
-def exports_of(circuits):
-    """A circuit with a `Lookup` is no controller, so a stand-in with the same channels is described."""
-    exports = {}
-    for index, circuit in enumerate(circuits):
-        safe = np.array([[channel.safe for channel in circuit.interface.outputs]], np.int32)
-        stand_in = Circuit(circuit.interface, (ops.Constant(name="safe", values=safe, limit=32767),))
-        exports[f"c{index}"] = render_plan(specialise(circuit), Controller(stand_in, 0.01), f"c{index}")
-    return exports
 
 
 def assert_equal_to_oracle(bench, circuits, steps=25):
@@ -44,35 +26,15 @@ def assert_equal_to_oracle(bench, circuits, steps=25):
         assert bench.run(index, rows, overlap=True) == wanted, f"circuit {index}, one buffer"
 
 
-def delay(name, source, size=2):
-    return ops.Delay(name=name, source=source, size=size, low=-32767, high=32767)
-
-
-def corner_cases():
-    two = interface_of([FULL] * 2, [FULL] * 2)
-    echo = ops.Activate(name="echo", source="input", function="identity", shift=0)
-    constant = ops.Constant(name="k", values=np.array([[7, -9]], np.int32), limit=9)
-    links = (Link(0, PLASTIC_LIMIT), Link(1, -PLASTIC_LIMIT), Link(2, 100, delayed=True))
-    eager = Node("identity", 0, links, (RATE_LIMIT,) * 4 + (-RATE_LIMIT,))
-    learner = ops.Graph(name="g", source="input", networks=(Network((eager,), (0, 0)),))
-    empty = ops.Graph(name="g", source="input", networks=(Network((Node("sine", 99, ()),), (0, 0)),))
-    programs = [
-        (echo,),  # one loop from the inputs to the outputs would go wrong when they overlap
-        (constant,),  # reads no input
-        (delay("a", "input"), delay("b", "a"), delay("c", "b")),
-        (delay("c", "b"), delay("b", "a"), delay("a", "input")),
-        (delay("a", "a"),),
-        (learner,),
-        (learner, constant),  # only the checksum shows the graph
-        (empty,),
-    ]
-    return [Circuit(two, program) for program in programs]
-
-
 @cache
 def assorted():
     stored = [random_circuit(seed) for seed in range(80)]
-    return [*corner_cases(), *stored, *(random_circuit(seed, lookup=True) for seed in range(8))]
+    return [
+        *corner_cases(),
+        layers_of_every_form(),
+        *stored,
+        *(random_circuit(seed, lookup=True) for seed in range(8)),
+    ]
 
 
 def test_the_random_circuits_use_every_operation_and_function():
@@ -82,8 +44,9 @@ def test_the_random_circuits_use_every_operation_and_function():
     assert functions == {*ACTIVATIONS, "add", "subtract", "multiply", "min", "max"}
 
 
-def test_outputs_and_checksums(bench):
-    bench.build(exports_of(assorted()))
+@pytest.mark.parametrize("optimize", ["speed", "size"])
+def test_outputs_and_checksums(bench, optimize):
+    bench.build(exports_of(assorted(), optimize))
     assert_equal_to_oracle(bench, assorted())
 
 
@@ -145,7 +108,7 @@ def test_large_layers_stay_loops_in_little_memory(bench):
 
     circuits = [compartments, reservoir]
     assert [specialise(circuit).scratch_bytes for circuit in circuits] == [2 * (30 + 600), 2 * (104 + 100)]
-    exports = exports_of(circuits)
+    exports = exports_of(circuits, "size")
     assert all(text.count(";") < 80 for files in exports.values() for text in files.values())
     bench.build(exports)
     assert_equal_to_oracle(bench, circuits, steps=8)

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from elftools.elf.elffile import ELFFile
 from random_circuits import random_circuit, random_mlp_controller
+from tools import require
 
 from evoflash.codegen.export import export, render_c
 from evoflash.errors import InputError
@@ -44,7 +45,7 @@ def test_a_saved_controller_exports_the_same_bytes_in_another_process_without_nu
         "assert 'numba' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
-    assert {file.name: file.read_text() for file in (tmp_path / "a/b").iterdir()} == render_c(
+    assert {file.name: file.read_text() for file in (tmp_path / "a/b").glob("*.[ch]")} == render_c(
         controller, "walk"
     )
 
@@ -130,12 +131,12 @@ def test_an_unknown_target_or_unusable_folder_is_refused(tmp_path):
 
 
 def test_an_earlier_export_is_replaced_even_with_windows_line_ends(tmp_path):
-    header, source = export(MLP, tmp_path)
+    header, source, cmake = export(MLP, tmp_path)
     source.write_bytes(source.read_bytes().replace(b"\n", b"\r\n"))
     faster = replace(MLP, period=0.001)
-    assert export(faster, tmp_path) == [tmp_path / "controller.h", tmp_path / "controller.c"]
+    assert export(faster, tmp_path) == [tmp_path / "controller.h", tmp_path / "controller.c", cmake]
     assert faster.hash in header.read_text()
-    assert sorted(tmp_path.iterdir()) == [source, header]
+    assert sorted(tmp_path.iterdir()) == [source, cmake, header]
 
 
 @pytest.mark.parametrize(
@@ -162,3 +163,46 @@ def test_nothing_is_written_if_one_file_is_not_ours(tmp_path, obstacle):
         export(MLP, tmp_path)
     assert (source.lstat().st_ino, source.lstat().st_mtime_ns) == (before.st_ino, before.st_mtime_ns)
     assert not (tmp_path / "controller.h").exists()
+
+
+def test_an_unknown_goal_is_refused(tmp_path):
+    with pytest.raises(InputError, match="did you mean 'speed'"):
+        export(MLP, tmp_path, optimize="sped")
+    assert not list(tmp_path.iterdir())
+
+
+def test_the_unit_constants_convert_and_never_clash(bench):
+    channels = [
+        Channel(name=name, range=(-9, 9), scale=0.25 * (index + 1), offset=-1.5)
+        for index, name in enumerate(["arm angle", "arm_angle", "arm-angle-scale", "°"])
+    ]
+    builder = Builder(Interface.of(channels, channels))
+    bench.write(render_c(Controller(builder.finish(builder.inputs()), 0.01), "walk"))
+    checks = "WALK_IN_ARM_ANGLE_1 == 1 && WALK_OUT_3 == 3 && 8 * WALK_IN_ARM_ANGLE_1_SCALE + WALK_OUT_3_OFFSET > 2.4f"
+    checks += " && WALK_IN_ARM_ANGLE_SCALE < 0.3f && WALK_IN_ARM_ANGLE_SCALE_2 == 2"
+    bench.write({"main.c": f'#include "walk.h"\nint main(void) {{ return !({checks}); }}\n'})
+    bench.compile("main.c", "-o", "main", warnings=["-Werror", "-Wno-constant-logical-operand"])
+    subprocess.run([bench.folder / "main"], check=True)
+
+
+def test_a_cmake_project_runs_the_self_test_which_sees_a_wrong_build(tmp_path):
+    require("cmake", "make", "cc")
+    source = export(MLP, tmp_path / "my net", name="walk", self_test=True)[1]
+    export(Controller(random_circuit(5), 0.01), tmp_path, name="turn", optimize="size", self_test=True)
+    (tmp_path / "main.c").write_text(
+        '#include "walk.h"\n#include "turn.h"\nint main(void) { return walk_self_test() + 100 * !!turn_self_test(); }'
+    )
+    (tmp_path / "CMakeLists.txt").write_text(
+        'cmake_minimum_required(VERSION 3.13)\nproject(robot C)\ninclude("my net/walk.cmake")\ninclude(turn.cmake)\n'
+        "add_executable(walk main.c)\ntarget_link_libraries(walk PRIVATE evoflash::walk evoflash::turn)\n"
+    )
+    flags = "-DCMAKE_C_FLAGS=-O2 -Wall -Wextra -Wconversion -Werror"
+    subprocess.run(["cmake", "-B", "build", flags], cwd=tmp_path, check=True)
+
+    def status():
+        subprocess.run(["cmake", "--build", "build", "--clean-first"], cwd=tmp_path, check=True)
+        return subprocess.run([tmp_path / "build/walk"]).returncode
+
+    assert status() == 0
+    source.write_text(source.read_text().replace("return sum;", "return sum + 4096;"))
+    assert status() == 1

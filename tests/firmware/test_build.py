@@ -7,6 +7,7 @@ from evoflash.errors import InputError
 from evoflash.firmware import build as building
 from evoflash.firmware.boards import Region, load_board
 from evoflash.firmware.build import build
+from evoflash.hil.harness import hil
 
 
 def test_a_build_is_the_same_in_any_folder(controller, image, tmp_path):
@@ -37,7 +38,17 @@ def test_an_image_too_large_for_flash_is_refused_with_numbers(controller, image,
     small = load_board("microbit").model_copy(update={"flash": Region(origin=0, size=1024)})
     monkeypatch.setattr(building, "load_board", lambda name: small)
     with pytest.raises(InputError, match=f"needs {image.flash_bytes:,} bytes of flash, and there are 1,024"):
+        build(controller, tmp_path, optimize="speed")
+    with pytest.raises(InputError, match="optimized for size"):
         build(controller, tmp_path)
+
+
+def test_a_build_is_for_speed_if_that_fits_and_else_for_size(controller, image, tmp_path, monkeypatch):
+    tight = load_board("microbit").model_copy(update={"flash": Region(origin=0, size=image.flash_bytes - 4)})
+    monkeypatch.setattr(building, "load_board", lambda name: tight)
+    smaller = build(controller, tmp_path)
+    assert (image.optimize, smaller.optimize) == ("speed", "size")
+    assert hil(controller, emulate="microbit", image=smaller).passed
 
 
 def test_a_build_replaces_its_own_files_and_no_others(controller, tmp_path):
