@@ -10,7 +10,8 @@ from .evolve.replay import replay
 from .evolve.run import EvolveResult, evolve
 from .evolve.scoring import Evaluation, evaluate
 from .evolve.starter import init
-from .firmware.build import Image, build
+from .firmware.build import build, build_robot
+from .firmware.image import Image
 from .firmware.emulate import emulate
 from .hil.harness import HilResult, hil
 
@@ -26,6 +27,7 @@ __all__ = [
     "Inspection",
     "RunResult",
     "build",
+    "build_robot",
     "draw",
     "emulate",
     "evaluate",

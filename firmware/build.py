@@ -1,158 +1,83 @@
-"""Compiles a controller, the runtime and a board's port into a firmware image."""
+"""Builds the image of one module, or of each module of a robot, for whichever kind of board."""
 
-import os
-import subprocess
-import sys
 import tempfile
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
-from importlib.metadata import version
 from pathlib import Path
 
-from ..codegen.c_stages import GOALS, check_goal
-from ..errors import DeviceError, InputError
+from ..errors import InputError
 from ..evolve.circuit.controller import ControllerLike, as_controller
-from ..files import PathLike, cache_folder
-from . import elf
-from .boards import Board, load_board
-from .outputs import write_outputs
+from ..files import PathLike
+from .boards import NativeBoard, load_board
+from .image import Image
+from .native import build_native
 from .protocol import ANY_MODULE
-from .sources import LINKER_SCRIPT, gather
-
-LEVELS = {"speed": "-O2", "size": "-Os"}
-FLAGS = (
-    "-std=c99",
-    "-g",  # or zig would strip the symbols at -Os
-    "-ffreestanding",
-    "-fno-delete-null-pointer-checks",  # flash may start at address 0
-    "-ffunction-sections",
-    "-fdata-sections",
-    "-fstack-size-section",
-    "-Wl,--gc-sections",
-    "-Wl,-e,ef_reset",
-)
-
-
-@dataclass(frozen=True)
-class Image:
-    """`ram_bytes` includes `stack_bytes`, an upper bound. `crc` is the CRC-32 of the flash contents."""
-
-    board: str
-    module: int | None
-    optimize: str
-    elf: Path
-    hex: Path
-    bin: Path
-    flash_bytes: int
-    ram_bytes: int
-    stack_bytes: int
-    flash_capacity: int
-    ram_capacity: int
-    controller_hash: str
-    build_hash: str
-    crc: int
+from .robot_file import Module, RobotLike, load_robot
+from .wiring import wire
 
 
 def build(
     controller: ControllerLike,
     out: PathLike,
     *,
-    board: str = "microbit",
+    board: PathLike = "microbit",
     module: int | None = None,
     optimize: str | None = None,
+    compiler: str | None = None,
 ) -> Image:
-    """Writes BOARD.elf, .hex and .bin into `out`. With no `module` id, it suits any place in a robot.
+    """An image without wiring, for the harness. With no `module` id, it suits any place in a robot.
 
     With no `optimize`, the code is made for speed if that fits the board, and else for size.
+    `compiler` is "zig", "gcc" (the one that the board names) or the path of a GNU compiler.
     """
-    controller = as_controller(controller)
-    target = load_board(board)
     if module is not None and not 0 <= module < ANY_MODULE:
         raise InputError(f"a module id is from 0 to {ANY_MODULE - 1}, not {module}")
-    if optimize is not None:
-        check_goal(optimize)
-    module_id = ANY_MODULE if module is None else module
-
-    with tempfile.TemporaryDirectory(prefix="evoflash-") as scratch:
-        folder = Path(scratch)
-        for goal in [optimize] if optimize else GOALS:
-            flags = ["-target", target.target, f"-mcpu={target.cpu}", LEVELS[goal], *FLAGS]
-            sources, build_hash = gather(controller, target, module_id, [version("ziglang"), *flags], goal)
-            program = _link(sources, flags, folder)
-            flash_bytes, static_bytes = _sizes(program)
-            stack_bytes = elf.stack_bound(program)
-            shortage = _shortage(target, flash_bytes, static_bytes, stack_bytes)
-            if not shortage:
-                break
-        else:
-            raise InputError(f"optimized for {goal}, the image does not fit {board}: it needs {shortage}")
-        _zig(folder, "objcopy", "-O", "hex", program.name, "image.hex")
-        _zig(folder, "objcopy", "-O", "binary", program.name, "image.bin")
-        contents = {kind: (folder / f"image.{kind}").read_bytes() for kind in ("elf", "hex", "bin")}
-
-    paths = {kind: Path(out) / f"{board}.{kind}" for kind in contents}
-    write_outputs({paths[kind]: contents[kind] for kind in paths}, Path(out) / f"{board}.build.json")
-    return Image(
-        board=board,
-        module=module,
-        optimize=goal,
-        **paths,
-        flash_bytes=flash_bytes,
-        ram_bytes=static_bytes + stack_bytes,
-        stack_bytes=stack_bytes,
-        flash_capacity=target.flash.size,
-        ram_capacity=target.ram.size,
-        controller_hash=controller.hash,
-        build_hash=build_hash,
-        crc=zlib.crc32(contents["bin"]),
+    return build_module(
+        controller, Module(board=str(board), id=module), out, optimize=optimize, compiler=compiler
     )
 
 
-@contextmanager
-def temporary_image(controller: ControllerLike, board: str, module: int | None = None) -> Iterator[Image]:
-    with tempfile.TemporaryDirectory(prefix="evoflash-") as folder:
-        yield build(controller, folder, board=board, module=module)
-
-
-def _link(sources: dict[str, str], flags: list[str], folder: Path) -> Path:
-    for name, text in sources.items():
-        (folder / name).write_text(text, encoding="utf-8")
-    units = sorted(name for name in sources if name.endswith(".c"))
-    # Relative names and a fixed compilation folder keep the scratch path out of the ELF file.
-    _zig(folder, "cc", *flags, "-fdebug-compilation-dir=.", "-T", LINKER_SCRIPT, *units, "-o", "image.elf")
-    return folder / "image.elf"
-
-
-def _sizes(program: Path) -> tuple[int, int]:
-    address = elf.symbols(program)
-    return address["ef_image_end"] - address["ef_image_start"], address["ef_bss_end"] - address[
-        "ef_data_start"
+def build_robot(
+    controller: ControllerLike,
+    robot: RobotLike,
+    out: PathLike,
+    *,
+    optimize: str | None = None,
+    compiler: str | None = None,
+) -> list[Image]:
+    """Each module's image, with its wiring, in `out`/module-ID."""
+    controller, robot = as_controller(controller), load_robot(robot)
+    for module in robot.modules:
+        wire(controller, load_board(module.board), module)
+        if module.wired and controller.interface.message_width and module.id and module.left is None:
+            raise InputError(
+                f"{robot.file}: the controller sends messages, so module {module.id} needs left = {module.id - 1}"
+            )
+    return [
+        build_module(
+            controller, module, Path(out) / f"module-{module.id}", optimize=optimize, compiler=compiler
+        )
+        for module in robot.modules
     ]
 
 
-def _shortage(board: Board, flash_bytes: int, static_bytes: int, stack_bytes: int) -> str | None:
-    if flash_bytes > board.flash.size:
-        return f"{flash_bytes:,} bytes of flash, and there are {board.flash.size:,}"
-    if static_bytes + stack_bytes > board.ram.size:
-        return (
-            f"{static_bytes + stack_bytes:,} bytes of RAM ({stack_bytes:,} of them stack), "
-            f"and there are {board.ram.size:,}"
-        )
-    return None
+def build_module(
+    controller: ControllerLike,
+    module: Module,
+    out: PathLike,
+    *,
+    optimize: str | None = None,
+    compiler: str | None = None,
+) -> Image:
+    controller, board = as_controller(controller), load_board(module.board)
+    if isinstance(board, NativeBoard):
+        return build_native(controller, board, module, Path(out), optimize, compiler)
+    raise InputError(f"the board {board.name} cannot be built")
 
 
-def _zig(folder: Path, *arguments: str) -> None:
-    caches = {"ZIG_GLOBAL_CACHE_DIR": cache_folder("zig").absolute(), "ZIG_LOCAL_CACHE_DIR": folder / "cache"}
-    run = subprocess.run(
-        [sys.executable, "-m", "ziglang", *arguments],
-        cwd=folder,
-        env=os.environ | {name: str(path) for name, path in caches.items()},
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        text=True,
-        errors="replace",
-    )
-    if run.returncode != 0:
-        raise DeviceError(f"zig {arguments[0]} failed (status {run.returncode}): {run.stderr.strip()[:2000]}")
+@contextmanager
+def temporary_image(
+    controller: ControllerLike, board: PathLike, module: int | None = None
+) -> Iterator[Image]:
+    with tempfile.TemporaryDirectory(prefix="evoflash-") as folder:
+        yield build(controller, folder, board=board, module=module)

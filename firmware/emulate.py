@@ -6,10 +6,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
 
-from ..errors import DeviceError
+from ..errors import DeviceError, InputError
 from ..evolve.circuit.controller import ControllerLike
-from .boards import load_board
-from .build import Image, temporary_image
+from .boards import NativeBoard, load_board
+from .build import temporary_image
+from .image import Image, NativeImage
 
 # A crashing emulator closes its socket a moment before it exits.
 LAST_WORDS_SECONDS = 0.3
@@ -46,12 +47,9 @@ def emulate(controller: ControllerLike, *, board: str = "microbit") -> Iterator[
 
 @contextmanager
 def emulate_image(image: Image) -> Iterator[EmulatedBoard]:
-    """Serves what the image's BIN file holds now."""
-    board = load_board(image.board)
-    memory = (board.flash.origin, board.flash.size, board.ram.origin, board.ram.size)
+    """Serves what the image's files hold now."""
     with subprocess.Popen(
-        # -P: files in the user's folder must not shadow modules.
-        [sys.executable, "-P", "-m", f"{__package__}.emulator", board.chip, image.bin, *map(str, memory)],
+        _command(image),
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
@@ -68,3 +66,21 @@ def emulate_image(image: Image) -> Iterator[EmulatedBoard]:
                 raise
         finally:
             process.kill()
+
+
+def _command(image: Image) -> list[str]:
+    """A process that prints its port as its first line, and ends when its standard input closes."""
+    board = load_board(image.board_reference)
+    if isinstance(board, NativeBoard) and isinstance(image, NativeImage):
+        memory = (board.flash.origin, board.flash.size, board.ram.origin, board.ram.size)
+        # -P: files in the user's folder must not shadow modules.
+        return [
+            sys.executable,
+            "-P",
+            "-m",
+            f"{__package__}.emulator",
+            "nrf51",
+            str(image.bin),
+            *map(str, memory),
+        ]
+    raise InputError(f"the board {board.name} has no emulator")

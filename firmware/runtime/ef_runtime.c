@@ -2,7 +2,7 @@
 #include "controller.h"
 #include "ef_frame.h"
 #include "ef_identity.h"
-#include "ef_port.h"
+#include "ef_old_port.h"
 #include "ef_protocol.h"
 
 #define LARGER(a, b) ((a) > (b) ? (a) : (b))

@@ -1,5 +1,5 @@
 /* Vector table and start-up for any Cortex-M. The board's port supplies main. */
-#include "ef_port.h"
+#include "ef_old_port.h"
 
 extern const uint8_t ef_image_start[], ef_image_end[], ef_data_in_flash[];
 extern uint8_t ef_data_start[], ef_data_end[], ef_bss_end[], ef_stack_top[];

@@ -1,5 +1,5 @@
 /* The micro:bit v1: an nRF51822 whose UART reaches the USB interface chip on P0.24 and P0.25. */
-#include "ef_port.h"
+#include "ef_old_port.h"
 
 #define REGISTER(address) (*(volatile uint32_t *)(address))
 

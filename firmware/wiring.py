@@ -1,0 +1,180 @@
+"""Joins a module of a robot file to a controller's channels, as the integers that a runtime works with."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Literal, NamedTuple
+
+from ..errors import InputError
+from ..evolve.circuit.channels import Channel
+from ..evolve.circuit.controller import Controller
+from ..files import suggest
+from .boards import Board, NativeBoard
+from .protocol import FULL_SCALE
+from .robot_file import Actuator, Module, Sensor
+
+DEFAULT_WATCHDOG_MS = 250
+MAX_WATCHDOG_MS = 8000
+
+
+class SensorWire(NamedTuple):
+    """raw = clamp(origin + ((slope * reading + 2048) >> 12), low, high). With no `pin`, a hook gives raw."""
+
+    pin: object
+    origin: int
+    slope: int
+    low: int
+    high: int
+
+
+class ActuatorWire(NamedTuple):
+    """With x = clamp(raw, low, high) - origin, the level is min((abs(x) * gain + 32768) >> 16, 4096).
+
+    That is a PWM's duty; a servo's pulse is pulse_low + ((pulse_span * level + 2048) >> 12) microseconds.
+    With a `direction` pin, it is high if x * sign < 0. Without one, x * sign < 0 gives level 0.
+    """
+
+    use: Literal["pwm", "servo", "hook"]
+    pin: object
+    direction: object
+    sign: int
+    origin: int
+    gain: int
+    low: int
+    high: int
+    safe: int
+    pulse_low: int
+    pulse_span: int
+
+
+class Wiring(NamedTuple):
+    """Pins are the port's numbers on a native board, and as the user wrote them on another. None is no pin.
+
+    Without `wired` there are no wires, no watchdog and no arming.
+    """
+
+    wired: bool
+    sensors: list[SensorWire]
+    actuators: list[ActuatorWire]
+    left: int | None
+    right: int | None
+    arm_pin: object
+    autostart: bool
+    watchdog_ms: int
+    patience_us: int
+
+
+def period_microseconds(controller: Controller) -> int:
+    return min(round(controller.period * 1e6), 2**32 - 1)
+
+
+def wire(controller: Controller, board: Board, module: Module) -> Wiring:
+    if not module.wired:
+        return Wiring(False, [], [], None, None, None, False, 0, 0)
+    try:
+        return _wire(controller, board, module)
+    except InputError as error:
+        raise InputError(f"module {module.id}: {error}") from error
+
+
+def _wire(controller: Controller, board: Board, module: Module) -> Wiring:
+    interface, pins = controller.interface, _Pins(board)
+    _check_names("sensors", module.sensors, interface.sensors)
+    _check_names("actuators", module.actuators, interface.actuators)
+    linked = module.left is not None or module.right is not None
+    if linked and not board.neighbour_links:
+        raise InputError(f"the board {board.name} has no UART for a neighbour")
+    period_us = period_microseconds(controller)
+    patience_us = period_us if module.patience_ms is None else 1000 * module.patience_ms
+    least_ms = math.ceil(2 * (period_us + linked * patience_us) / 1000)
+    watchdog_ms = module.watchdog_ms or max(DEFAULT_WATCHDOG_MS, least_ms)
+    if not least_ms <= watchdog_ms <= MAX_WATCHDOG_MS:
+        raise InputError(
+            f"watchdog_ms must be at least {least_ms}, twice the longest time between steps, "
+            f"and at most {MAX_WATCHDOG_MS}"
+        )
+    return Wiring(
+        wired=True,
+        sensors=[_sensor(channel, module.sensors[channel.name], pins) for channel in interface.sensors],
+        actuators=[
+            _actuator(channel, module.actuators[channel.name], pins) for channel in interface.actuators
+        ],
+        left=module.left,
+        right=module.right,
+        arm_pin=pins.take("digital", module.arm_pin, "arm_pin"),
+        autostart=module.autostart,
+        watchdog_ms=watchdog_ms,
+        patience_us=patience_us,
+    )
+
+
+class _Pins:
+    def __init__(self, board: Board) -> None:
+        self._board = board
+        self._users: dict[str, tuple[str, str]] = {}
+
+    def take(self, use: str, pin: object, user: str) -> object:
+        if pin is None:
+            return None
+        name = str(pin)
+        first_use, first_user = self._users.get(name, (None, None))
+        if first_use is not None and not first_use == use == "adc":
+            raise InputError(f"the pin {name} is wired to both {first_user} and {user}")
+        self._users[name] = use, user
+        if not isinstance(self._board, NativeBoard):
+            return pin
+        numbers: dict[str, int] = getattr(self._board.pins, use)
+        if name not in numbers:
+            choices = ", ".join(numbers) or "none"
+            raise InputError(f"{user}: {self._board.name} has no {use} pin {name!r}; it has {choices}")
+        return numbers[name]
+
+
+def _check_names(kind: str, wires: Mapping[str, object], channels: Sequence[Channel]) -> None:
+    names = [channel.name for channel in channels]
+    for name in wires:
+        if name not in names:
+            raise InputError(f"{kind}.{name} is not a channel of the controller; {suggest(name, names)}")
+    if missing := [name for name in names if name not in wires]:
+        raise InputError(f"these {kind} are not wired: {', '.join(missing)}")
+
+
+def _limits(channel: Channel, limits: list[int] | None) -> Sequence[int]:
+    if limits and not channel.low <= limits[0] < limits[1] <= channel.high:
+        raise InputError(f"the limits of {channel.name} are outside its range, {list(channel.range)}")
+    return limits or channel.range
+
+
+def _sensor(channel: Channel, sensor: Sensor, pins: _Pins) -> SensorWire:
+    at_ground, at_full_scale = (sensor.span or channel.range)[:: sensor.sign]
+    low, high = _limits(channel, sensor.limits)
+    pin = pins.take("adc", sensor.adc, channel.name)
+    return SensorWire(pin, at_ground + sensor.offset, at_full_scale - at_ground, low, high)
+
+
+def _actuator(channel: Channel, actuator: Actuator, pins: _Pins) -> ActuatorWire:
+    low, high = _limits(channel, actuator.limits)
+    safe = channel.safe if actuator.safe is None else actuator.safe
+    if not low <= safe <= high:
+        raise InputError(f"the safe value of {channel.name}, {safe}, is outside its limits, {[low, high]}")
+    reach = channel.high - channel.low
+    origin = channel.low if actuator.sign == 1 else channel.high
+    if abs(actuator.offset) > reach:
+        raise InputError(f"the offset of {channel.name} is larger than its whole range")
+    if actuator.direction is not None:
+        origin, reach = 0, max(-channel.low, channel.high)
+    use: Literal["pwm", "servo", "hook"] = (
+        "hook" if actuator.hook else "servo" if actuator.pwm is None else "pwm"
+    )
+    return ActuatorWire(
+        use=use,
+        pin=pins.take(use, actuator.servo if use == "servo" else actuator.pwm, channel.name),
+        direction=pins.take("digital", actuator.direction, f"the direction of {channel.name}"),
+        sign=actuator.sign,
+        origin=origin - actuator.offset,
+        gain=round(FULL_SCALE * 65536 / reach),
+        low=low,
+        high=high,
+        safe=safe,
+        pulse_low=actuator.pulse_us[0],
+        pulse_span=actuator.pulse_us[1] - actuator.pulse_us[0],
+    )
