@@ -79,7 +79,8 @@ def measure(controller, optimize, chip, folder):
 
 
 def measure_peer(chip, folder):
-    from device_emlearn import prepare
+    with np.errstate():  # importing emlearn makes every underflow an error, for the whole process
+        from device_emlearn import prepare
 
     controller, weights, biases = reference()
     chip, flags = prepare(folder, chip, weights, biases)

@@ -1,16 +1,16 @@
 """Renders a plan as C99."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import ClassVar, assert_never
 
 import jinja2
 
 from ..evolve.circuit import arithmetic, network
-from ..evolve.circuit.channels import Channel
 from ..evolve.circuit.controller import Controller
 from .c_stages import DotLoop, UnrolledWalk, tune
 from .c_text import channel_macros, check_name, comment
+from .channel_table import channel_rows
 from .golden import Golden
 from .plan import Array, Call, Element, Expression, Loop, Plan, Total, parts
 from .stamp import stamped
@@ -69,6 +69,7 @@ def render_plan(
         "speed": speed,
         "widths": [_Width(size) for size in sorted({dot.columns for dot in dots})],
         "controller": controller,
+        "channel_rows": channel_rows,
         "channel_macros": channel_macros(name, controller.interface),
         "period_us": round(controller.period * 1e6),
         "state_bytes": _state_bytes(plan),
@@ -164,14 +165,6 @@ class _Spelling:
         cells = [f"{value},".rjust(width) for value in table.values]
         across = _LINE_WIDTH // (width + 1)
         return [" ".join(cells[start : start + across]) for start in range(0, len(cells), across)]
-
-    def channel_rows(self, channels: Sequence[Channel]) -> list[str]:
-        rows: list[tuple[str, ...]] = [("", "name", "raw range", "safe", "scale", "offset", "unit")]
-        for index, channel in enumerate(channels):
-            numbers = (f"{channel.low}..{channel.high}", channel.safe, channel.scale, channel.offset)
-            rows.append((str(index), comment(channel.name), *map(str, numbers), comment(channel.unit)))
-        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
 
     def _operand(self, value: Expression) -> str:
         text = self.expression(value)

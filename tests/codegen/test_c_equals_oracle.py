@@ -5,9 +5,10 @@ from functools import cache
 
 import numpy as np
 import pytest
-from c_exports import FULL, corner_cases, expected, exports_of, layers_of_every_form
+from c_exports import FULL, WARNINGS, corner_cases, expected, exports_of, layers_of_every_form
 from oracle import FUNCTIONS
 from random_circuits import interface_of, random_circuit, random_inputs, random_mlp_controller
+from tools import require
 
 from evoflash.codegen.export import render_c
 from evoflash.codegen.specialise import specialise
@@ -50,6 +51,13 @@ def test_outputs_and_checksums(bench, optimize):
     assert_equal_to_oracle(bench, assorted())
 
 
+@pytest.mark.parametrize("optimize", ["speed", "size"])
+def test_gcc_has_no_warning_either(bench, optimize):
+    require("gcc")
+    bench.gather(exports_of(assorted(), optimize))
+    subprocess.run(["gcc", "-std=c99", *WARNINGS, "-fsyntax-only", "all.c"], cwd=bench.folder, check=True)
+
+
 def test_where_int_has_16_bits(bench):
     """The compiler's front end applies the MSP430's integer rules, and its result runs on this host."""
     circuits = assorted()[:40] + assorted()[-3:]
@@ -57,6 +65,7 @@ def test_where_int_has_16_bits(bench):
     bench.gather(exports)
     bench.write({"narrow.c": 'typedef char int_has_16_bits[sizeof(int) == 2 ? 1 : -1];\n#include "all.c"\n'})
     flags = ["-O0", "-g0", "-fsanitize=signed-integer-overflow,shift", "-fsanitize-trap=all"]
+    flags.append("-fno-sanitize=pointer-overflow")  # it would judge the host's addresses by their low 16 bits
     bench.compile(
         "-target",
         "msp430-freestanding",

@@ -30,7 +30,7 @@ def assert_equal_to_oracle(chip_name, optimize, folder, exports, circuits, steps
     for files in exports.values():
         for file, text in files.items():
             (folder / file).write_text(text, encoding="utf-8")
-    size = 4 if isinstance(chip, Avr) and "c_mlp" in names else len(names)  # tables must end below 64 KB
+    size = 5 if isinstance(chip, Avr) else len(names)  # an AVR's tables must end below 64 KB
     for start in range(0, len(names), size):
         batch = names[start : start + size]
         chip.build(folder, batch, [LEVELS[optimize], *WARNINGS])
