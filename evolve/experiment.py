@@ -71,12 +71,15 @@ class Experiment:
         )
         chosen = tables.search.get("algorithm", family_class.default_search)
         algorithm_name, algorithm_class = look_up(ALGORITHMS, chosen, "search.algorithm")
+        defaults = family_class.search_defaults if algorithm_name == family_class.default_search else {}
         return cls(
             scenario,
             family_name,
             validate(family_class, tables.controller, "controller", beside=["family"]),
             algorithm_name,
-            validate(algorithm_class, tables.search, "search", beside=["algorithm", "evaluations"]),
+            validate(
+                algorithm_class, {**defaults, **tables.search}, "search", beside=["algorithm", "evaluations"]
+            ),
             validate(
                 _Budget, tables.search, "search", beside=set(tables.search) - {"evaluations"}
             ).evaluations,

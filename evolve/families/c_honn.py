@@ -15,15 +15,19 @@ class CHonn(Compartments):
 
     def inner_genes(self, count: int) -> dict[str, Genes]:
         return {
-            "first": Genes((count, self.products), scale=0.5, scatter=0.7),
-            "hidden": Genes((count, self.hidden, self.products), scale=0.5, scatter=0.7),
-            "last": Genes((count, self.hidden), scale=0.5, scatter=0.7),
+            "first": Genes((count, self.products), scale=0.025, start=0.3, scatter=0.05),
+            "hidden": Genes((count, self.hidden, self.products), scale=0.025, start=0.3, scatter=0.05),
+            "last": Genes((count, self.hidden), scale=0.025, start=0.3, scatter=0.05),
         }
 
     def write_inner(self, builder: Builder, source: Signal, genes: dict[str, Reals]) -> Signal:
-        weighted = builder.dense("weighted_input", source, genes["input_weight"][..., None, None], limit=WEIGHT_LIMIT)
+        weighted = builder.dense(
+            "weighted_input", source, genes["input_weight"][..., None, None], limit=WEIGHT_LIMIT
+        )
         first = product_units(builder, "first", weighted, genes["first"][..., None])
-        hidden = builder.activate("hidden", builder.dense("hidden_sum", first, genes["hidden"], limit=WEIGHT_LIMIT), "tanh")
+        hidden = builder.activate(
+            "hidden", builder.dense("hidden_sum", first, genes["hidden"], limit=WEIGHT_LIMIT), "tanh"
+        )
         return product_units(builder, "compartment", hidden, genes["last"][:, :, None])
 
 

@@ -16,7 +16,7 @@ from .family import WEIGHT_LIMIT, VectorFamily
 
 # An index is the whole part of its gene, wrapped around. Each starts in the middle of its unit
 # interval, and at this scale a rewiring is rare enough not to drown the weights' signal.
-INDEX_SCALE = 0.2
+INDEX_SCALE = 0.03
 
 
 class Compartments(VectorFamily):
@@ -29,7 +29,11 @@ class Compartments(VectorFamily):
 
     @abstractmethod
     def inner_genes(self, count: int) -> dict[str, Genes]:
-        """The weights of `count` compartments or patterns."""
+        """The weights of `count` compartments or patterns.
+
+        They should start near a straight line of slope 0.3, and move slowly: one step in a pattern
+        changes every copy at once.
+        """
 
     @abstractmethod
     def write_inner(self, builder: Builder, source: Signal, genes: dict[str, Reals]) -> Signal:
@@ -41,8 +45,8 @@ class Compartments(VectorFamily):
         blocks = {
             "input": Genes((count,), INDEX_SCALE, start=each % inputs + 0.5),
             "output": Genes((count,), INDEX_SCALE, start=each // inputs + 0.5),
-            "input_weight": Genes((count,), scale=1.0, start=1.0),
-            "output_weight": Genes((count,), scale=1.0),
+            "input_weight": Genes((count,), scale=0.1, start=0.8),
+            "output_weight": Genes((count,), scale=1.5),
         }
         if self.templates:
             blocks["pattern"] = Genes((count,), INDEX_SCALE, start=each % self.templates + 0.5)
@@ -50,7 +54,7 @@ class Compartments(VectorFamily):
 
     def space(self, interface: Interface) -> VectorSpace:
         blocks = self.inner_genes(self.templates or self.compartments) | self.wiring_genes(interface)
-        return VectorSpace(blocks, step_size=0.3)
+        return VectorSpace(blocks, step_size=0.6, cooling=0.002)
 
     def write(self, builder: Builder, genes: dict[str, Reals]) -> Signal:
         inputs, outputs = len(builder.interface.inputs), len(builder.interface.outputs)
@@ -61,7 +65,9 @@ class Compartments(VectorFamily):
         source = builder.select("wired_input", builder.inputs(), as_index(genes["input"], inputs))
         results = self.write_inner(builder, source, genes)
         wired = as_index(genes["output"], outputs)[:, None] == np.arange(outputs)[:, None]
-        return builder.dense("output_sum", results, wired * genes["output_weight"][:, None], limit=WEIGHT_LIMIT)
+        return builder.dense(
+            "output_sum", results, wired * genes["output_weight"][:, None], limit=WEIGHT_LIMIT
+        )
 
 
 def as_index(genes: Reals, choices: int) -> NDArray[np.int32]:

@@ -27,7 +27,11 @@ class Esn(VectorFamily):
         sources = builder.join("sources", inputs, builder.delay("memory", "reservoir", self.units))
         sums = builder.dense("reservoir_sum", sources, reservoir_weights(self, inputs.size)[None], limit=4)
         reservoir = builder.activate("reservoir", sums, "tanh")
-        return builder.activate("output_unit", builder.dense("output_sum", reservoir, genes["readout"], limit=WEIGHT_LIMIT), "tanh")
+        return builder.activate(
+            "output_unit",
+            builder.dense("output_sum", reservoir, genes["readout"], limit=WEIGHT_LIMIT),
+            "tanh",
+        )
 
 
 @cache

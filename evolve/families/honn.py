@@ -24,4 +24,6 @@ class Honn(VectorFamily):
 
     def write(self, builder: Builder, genes: dict[str, Reals]) -> Signal:
         hidden = product_units(builder, "hidden", builder.inputs(), genes["exponents"])
-        return builder.activate("output_unit", builder.dense("output_sum", hidden, genes["output"], limit=WEIGHT_LIMIT), "tanh")
+        return builder.activate(
+            "output_unit", builder.dense("output_sum", hidden, genes["output"], limit=WEIGHT_LIMIT), "tanh"
+        )

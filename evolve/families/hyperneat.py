@@ -1,6 +1,6 @@
 """HyperNEAT: an evolved function of two positions, the CPPN, gives the weight of the link between them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
 from typing import Any, ClassVar, Literal
 
@@ -29,9 +29,15 @@ CPPN_FUNCTIONS: dict[str, Callable[[Singles], Singles]] = {
 
 class HyperNeat(Family):
     default_search: ClassVar[str] = "neat"
+    search_defaults: ClassVar[Mapping[str, Any]] = {
+        "power_spread": 10,
+        "initial_weight": 0.04,
+        "weight_cost": 10,
+        "patience": 40,
+    }
 
     hidden: int = Field(default=0, ge=0, le=256)
-    recurrent: bool = True  # each layer also sees its own last values
+    recurrent: bool = False  # each layer also sees its own last values
     bias: bool = True
     output: Literal["tanh", "linear"] = "tanh"
     max_weight: float = Field(default=WEIGHT_LIMIT, ge=0.01, le=WEIGHT_LIMIT)

@@ -9,15 +9,13 @@ from ..circuit.builder import Builder, Signal
 from ..genomes.vector import Reals
 
 EXPONENT_LIMIT = 15.0
-MAPPING = 0
 
 
 def product_units(builder: Builder, name: str, source: Signal, exponents: Reals) -> Signal:
-    if MAPPING and name == "first":
-        factors = builder.rescale(name + "f", builder.activate(name + "a", source, "abs"), UNIT_BITS, 1 / 127, 7.99)
-    else:
-        factors = builder.rescale(f"{name}_factor", source, UNIT_BITS, 0, 7.99, offset=1)
+    factors = builder.rescale(f"{name}_factor", source, UNIT_BITS, 0, 7.99, offset=1)
     logarithms = builder.activate(f"{name}_log", factors, "log2")
     sums = builder.dense(f"{name}_sum", logarithms, exponents, limit=EXPONENT_LIMIT)
     products = builder.activate(f"{name}_product", sums, "exp2")
-    return builder.activate(name, builder.rescale(f"{name}_excess", products, UNIT_BITS, -1, 7, offset=-1), "tanh")
+    return builder.activate(
+        name, builder.rescale(f"{name}_excess", products, UNIT_BITS, -1, 7, offset=-1), "tanh"
+    )

@@ -26,6 +26,7 @@ class VectorSpace:
     blocks: Mapping[str, Genes]
     step_size: float  # the spread that a search begins with
     population: int | None = None  # what suits the family, if not the search's own default
+    cooling: float = 0.0  # likewise: the share by which the step size is pulled down in each generation
 
     @property
     def size(self) -> int:

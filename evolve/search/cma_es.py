@@ -23,7 +23,8 @@ class CmaEs(Algorithm):
 
     population: int | None = Field(default=None, ge=6, le=MAX_POPULATION)
     step_size: float | None = Field(default=None, gt=0, le=1000)
-    patience: int = Field(default=200, ge=1)  # generations without progress before a restart
+    cooling: float | None = Field(default=None, ge=0, le=0.5)
+    patience: int = Field(default=400, ge=1)  # generations without progress before a restart
     population_growth: float = Field(default=2.0, ge=1, le=10)
 
     def start(self, space: Any, seed: int) -> Search:
@@ -46,6 +47,7 @@ class _Restarting:
     def __init__(self, options: CmaEs, space: VectorSpace, seed: int) -> None:
         self._options, self._space = options, space
         self._rng = np.random.default_rng(seed)
+        self._cooling = space.cooling if options.cooling is None else options.cooling
         self._step_size = options.step_size or space.step_size
         self._begin(options.population or space.population or 4 + int(3 * math.log(max(space.size, 2))))
 
@@ -77,6 +79,9 @@ class _Restarting:
     def tell(self, fitness: NDArray[np.float64]) -> None:
         ranks = np.argsort(np.argsort(-fitness, kind="stable"))
         self._es.tell(self._asked, ranks.astype(float).tolist(), check_points=False)
+        # Near a cliff most samples fail whatever their direction, which reads as noise and keeps the step
+        # too large to refine anything. A steady pull downwards mends that; real progress outweighs it.
+        self._es.sigma *= 1 - self._cooling
         best = float(fitness.max())
         self._stalled = 0 if best > self._best else self._stalled + 1
         self._best = max(self._best, best)

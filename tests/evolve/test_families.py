@@ -13,6 +13,7 @@ from evoflash.evolve.circuit.machine import Machine
 from evoflash.evolve.circuit.proof import prove
 from evoflash.evolve.evolution import Evolution
 from evoflash.evolve.experiment import load_experiment
+from evoflash.evolve.families.esn import reservoir_weights
 
 COMPARTMENTS = ["c-mlp", "c-mlp-wp", "c-honn", "c-honn-wp"]
 
@@ -79,9 +80,17 @@ def test_nothing_is_folded_where_inputs_meet(family):
     assert find_fold(wild_population(family)[2]) is None
 
 
+tanh = np.tanh
+
+
+def cubic_tanh(x):
+    a = np.minimum(np.abs(x), 2.75)
+    return np.sign(x) * a * (1.12671 - a * (0.43190 - a * 0.05615))
+
+
 def product_units(x, exponents):
     powers = np.clip(1 + x[..., None, :], 2**-8, 8) ** exponents
-    return np.tanh(powers.prod(axis=-1) - 1)
+    return tanh(powers.prod(axis=-1) - 1)
 
 
 def compartments(inner):
@@ -97,48 +106,50 @@ def compartments(inner):
 
 
 def c_mlp(g, k, x):
-    return g["readout"][k] @ np.tanh(g["hidden"][k] * x)
+    return g["readout"][k] @ tanh(g["hidden"][k] * x)
 
 
 def c_honn(g, k, x):
     first = product_units(np.array([x]), g["first"][k][:, None])
-    return product_units(np.tanh(g["hidden"][k] @ first), g["last"][k][None])[0]
+    return product_units(tanh(g["hidden"][k] @ first), g["last"][k][None])[0]
 
 
 def esn(family, g, x, memory):
-    from evoflash.evolve.families.esn import reservoir_weights
-
-    memory["units"] = np.tanh(reservoir_weights(family, 12) @ np.r_[x, memory.get("units", np.zeros(100))])
-    return np.tanh(g["readout"] @ memory["units"])
+    memory["units"] = tanh(reservoir_weights(family, 12) @ np.r_[x, memory.get("units", np.zeros(100))])
+    return tanh(g["readout"] @ memory["units"])
 
 
 def rnn(family, g, x, memory):
     change = np.clip(family.change_gain * (x - memory.get("x", x))[:10], -1, 1)
     recurrent = g["recurrent"] @ memory.get("hidden", np.zeros(family.hidden))
-    memory.update(x=x, hidden=np.tanh(g["hidden"] @ np.r_[x, change] + recurrent + g["hidden_bias"]))
-    return np.tanh(g["output"] @ memory["hidden"] + g["output_bias"])
+    memory.update(x=x, hidden=tanh(g["hidden"] @ np.r_[x, change] + recurrent + g["hidden_bias"]))
+    return tanh(g["output"] @ memory["hidden"] + g["output_bias"])
 
 
 def mlp(family, g, x, memory):
-    return np.tanh(g["output"] @ np.tanh(g["hidden"] @ x + g["hidden_bias"]) + g["output_bias"])
+    return tanh(g["output"] @ tanh(g["hidden"] @ x + g["hidden_bias"]) + g["output_bias"])
 
 
 EQUATIONS = {
-    "mlp": (mlp, 2),
-    "honn": (lambda family, g, x, memory: np.tanh(g["output"] @ product_units(x, g["exponents"])), 2),
-    "c-mlp": (compartments(c_mlp), 2),
-    "c-mlp-wp": (compartments(c_mlp), 2),
-    "c-honn": (compartments(c_honn), 2),
-    "c-honn-wp": (compartments(c_honn), 2),
-    "esn": (esn, 2),
-    "rnn": (rnn, 2),
+    "mlp": (mlp, 3),
+    "honn": (lambda family, g, x, memory: tanh(g["output"] @ product_units(x, g["exponents"])), 5),
+    "c-mlp": (compartments(c_mlp), 5),
+    "c-mlp-wp": (compartments(c_mlp), 5),
+    "c-honn": (compartments(c_honn), 10),
+    "c-honn-wp": (compartments(c_honn), 10),
+    "esn": (esn, 5),
+    "rnn": (rnn, 3),
 }
 
 
 @pytest.mark.parametrize("family", EQUATIONS)
-def test_close_to_the_float_equations(family):
+@pytest.mark.parametrize("exact_tanh", [True, False])
+def test_close_to_the_float_equations(family, exact_tanh, monkeypatch):
     evolution, genes, circuit = wild_population(family, spread=0.5)
     equations, levels = EQUATIONS[family]
+    if not exact_tanh:  # with the polynomial's own error taken out, little but rounding is left
+        monkeypatch.setitem(globals(), "tanh", cubic_tanh)
+        levels = 2
     rng, errors, outputs = np.random.default_rng(2), [], []
     for individual in range(5):
         own, memory = {name: block[individual] for name, block in genes.items()}, {}

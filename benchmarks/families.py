@@ -1,0 +1,55 @@
+"""Each family's fitness on the pendulums under default settings, and the cost of its rollouts.
+
+python benchmarks/families.py fitness CARTS [FAMILY ...]
+python benchmarks/families.py rollouts
+"""
+
+import statistics
+import sys
+import time
+
+import numpy as np
+
+from evoflash.evolve.catalogue import FAMILIES
+from evoflash.evolve.evolution import Evolution
+from evoflash.evolve.experiment import load_experiment
+
+
+def start(family, carts, seed, evaluations=20_000):
+    task = {"name": "coupled-pendulums", "modules": carts}
+    experiment = {"seed": seed, "task": task, "controller": {"family": family}}
+    return Evolution(load_experiment(experiment, [f"search.evaluations={evaluations}"]), threads=1)
+
+
+def fitness(carts, *families):
+    for family in families or FAMILIES:
+        scores = [start(family, int(carts), seed).finish().fitness for seed in range(1, 6)]
+        print(
+            f"| `{family}` | {statistics.median(scores):.3f} | {min(scores):.2f} to {max(scores):.2f} |",
+            flush=True,
+        )
+
+
+def rollouts():
+    """Real populations, early in a run on 3 carts. The families take turns, so that all meet the same load."""
+    runs = {
+        family: start(family, 3, 1, 3000) for family in ("mlp", "c-mlp", "c-mlp-wp", "c-honn", "c-honn-wp")
+    }
+    costs = {family: [] for family in runs}
+    for evolution in runs.values():
+        evolution.finish()
+    for _ in range(40):
+        for family, evolution in runs.items():
+            circuit = evolution.experiment.family.lower(
+                evolution.interface, evolution.space, evolution.search.ask()
+            )
+            evolution.judge.module_steps, began = 0, time.thread_time()
+            evolution.judge.train(circuit, 0)
+            costs[family].append((time.thread_time() - began, evolution.judge.module_steps))
+    for family, batches in costs.items():
+        seconds, steps = np.sum(batches, axis=0)
+        print(f"| `{family}` | {1e9 * seconds / steps:.1f} ns |")
+
+
+if __name__ == "__main__":
+    {"fitness": fitness, "rollouts": rollouts}[sys.argv[1]](*sys.argv[2:])
