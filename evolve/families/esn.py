@@ -9,7 +9,7 @@ from ..circuit.arithmetic import UNIT_BITS
 from ..circuit.builder import Builder, Signal
 from ..circuit.channels import Interface
 from ..genomes.vector import Genes, Reals, VectorSpace
-from .family import WEIGHT_LIMIT, VectorFamily
+from .family import VectorFamily
 
 
 class Esn(VectorFamily):
@@ -29,7 +29,7 @@ class Esn(VectorFamily):
         reservoir = builder.activate("reservoir", sums, "tanh")
         return builder.activate(
             "output_unit",
-            builder.dense("output_sum", reservoir, genes["readout"], limit=WEIGHT_LIMIT),
+            builder.dense("output_sum", reservoir, genes["readout"], limit=4),
             "tanh",
         )
 

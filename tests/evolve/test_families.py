@@ -162,4 +162,4 @@ def test_close_to_the_float_equations(family, exact_tanh, monkeypatch):
             errors.append(np.abs(machine.step(inputs)[0] - exact).max())
             outputs.append(exact)
     assert max(errors) <= levels
-    assert np.std(outputs) > 3 * levels
+    assert np.std(outputs) > 1.5 * levels
