@@ -20,8 +20,8 @@ from evoflash.evolve.tasks.foraging import SENSORS, Foraging
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 SEEDS = range(1, 6)
-SAME_WORLDS = ["seed=1000", "task.trials=100"]  # no run trains on these or picks its champion by them
-BLIND_SEARCH = ['controller={family="rnn",changes=false}', "task.trials=8", "search={evaluations=1500}"]
+SAME_WORLDS = ["seed=1000", "reality.trials=100"]  # no run trains on these or picks its champion by them
+BLIND_SEARCH = ['controller={family="rnn",changes=false}', "reality.trials=8", "search={evaluations=1500}"]
 DARKNESS = (0.0,) * len(SENSORS)
 
 

@@ -1,17 +1,24 @@
-"""The main job: evolve, export, build, validate, and draw."""
+"""The main job: evolve, export, build, flash, validate, and draw."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from ..codegen.export import export
+from ..errors import InputError
 from ..evolve.experiment import ExperimentLike, load_experiment
 from ..evolve.folder import ANIMATION, FITNESS_CURVE, claimed
 from ..evolve.run import EvolveResult, evolve
+from ..evolve.scoring import judge_of
 from ..files import PathLike
 from ..firmware.boards import load_board
-from ..firmware.build import Image, build
+from ..firmware.build import build
+from ..firmware.flashers import Flasher
+from ..firmware.image import Image, NativeImage
 from ..firmware.instructions import worst_step_instructions
+from ..firmware.robot_file import Module
+from ..firmware.serial_ports import is_url
+from ..hil.flash import choose_flashers, flash_images
 from ..hil.harness import HilResult, hil
 from ..progress import Progress, silent
 
@@ -20,7 +27,7 @@ from ..progress import Progress, silent
 class RunResult:
     evolution: EvolveResult
     image: Image
-    instructions_per_step: int
+    instructions_per_step: int | None
     validation: HilResult
     files: list[Path]
 
@@ -30,18 +37,22 @@ def run(
     out: PathLike,
     overrides: Sequence[str] = (),
     *,
-    board: str = "microbit",
+    board: str | None = None,
     ports: Sequence[str] = (),
     threads: int | None = None,
     progress: Progress = silent,
 ) -> RunResult:
-    """Validates on one emulated board for each module, or on the boards at `ports`."""
+    """Validates on one emulated board for each module, by default a microbit; or flashes the boards at `ports`
+    and validates there. A URL is validated as it is."""
     from . import pictures
 
-    load_board(board)  # a wrong name should not wait for the end of evolution
-    plain = load_experiment(experiment, overrides).to_plain()
+    # A wrong name, port or tool should not wait for the end of evolution.
+    flashers = _flashers(board, ports)
+    board = "microbit" if board is None else board
+    load_board(board)
+    loaded = load_experiment(experiment, overrides)
     with claimed(out) as folder:
-        evolution = evolve(plain, folder, threads=threads, progress=progress)
+        evolution = evolve(loaded, folder, threads=threads, progress=progress)
         controller = evolution.controller
         progress("drawing")
         files = [evolution.path, pictures.fitness_curve(evolution, folder / FITNESS_CURVE)]
@@ -49,9 +60,20 @@ def run(
         progress("building", note="the first build on a machine takes some seconds")
         files += export(controller, folder / "c")
         image = build(controller, folder / "firmware", board=board)
+        if flashers:
+            if len(ports) > (modules := judge_of(controller).robot.modules):
+                raise InputError(f"{len(ports)} ports were given, but the robot has only {modules} module(s)")
+            flash_images(flashers, [image] * len(flashers), progress=progress)
         validation = hil(
             controller, ports=ports, emulate=None if ports else board, image=image, progress=progress
         )
-        return RunResult(
-            evolution, image, worst_step_instructions(controller, image), validation, [*files, image.hex]
-        )
+        countable = isinstance(image, NativeImage) and image.board == "microbit"
+        instructions = worst_step_instructions(controller, image) if countable else None
+        return RunResult(evolution, image, instructions, validation, [*files, *image.files])
+
+
+def _flashers(board: str | None, ports: Sequence[str]) -> list[Flasher]:
+    devices = [port for port in ports if not is_url(port)]
+    if devices and board is None:
+        raise InputError(f"{devices[0]} will be flashed, so name its board with --board")
+    return choose_flashers([Module(board=str(board), port=port) for port in devices])

@@ -39,7 +39,7 @@ class Tally:
 class Evolution:
     def __init__(self, experiment: Experiment, threads: int | None = None) -> None:
         self.experiment = experiment
-        self.robot = robot = experiment.scenario.task.robot()
+        self.robot = robot = experiment.scenario.robot()
         self.interface = experiment.family.interface(robot.sensors, robot.actuators, robot.messages)
         self.space = experiment.family.space(self.interface)
         self.search = experiment.algorithm.start(self.space, experiment.scenario.seed)
@@ -86,10 +86,11 @@ class Evolution:
         if tally.fitness is None:
             raise InputError(f"the task gave no finite fitness in {tally.evaluations:,} evaluations")
         circuit = self._lower([self.space.from_plain(tally.champion)])
-        fitness = self.judge.report(circuit) if self.robot.random else tally.fitness
+        fitness = self.judge.report(circuit) if self.judge.is_random else tally.fitness
         if not math.isfinite(fitness):
             raise InputError("the task gave the best controller no finite fitness on fresh trials")
-        return Controller(circuit, self.robot.period, fitness, self.experiment.to_plain(), tally.champion)
+        plain, folder = self.experiment.to_plain(), self.experiment.scenario.folder
+        return Controller(circuit, self.robot.period, fitness, plain, tally.champion, folder)
 
     def _lower(self, genomes: Sequence[Any]) -> Circuit:
         return self.experiment.family.lower(self.interface, self.space, genomes)
@@ -98,7 +99,7 @@ class Evolution:
         """Makes the best of a batch the champion, if it is better or solves the task."""
         tally = self.tally
         record = -math.inf if tally.fitness is None else tally.fitness
-        if self.robot.random:
+        if self.judge.is_random:
             # A training score may be luck, so a promising genome must win again on the selection trials.
             if fitness <= record or (epoch == tally.challenged_epoch and fitness <= tally.challenged_fitness):
                 return

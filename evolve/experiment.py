@@ -3,23 +3,27 @@
 import copy
 import tomllib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, Self
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal, Self
 
 from pydantic import Field
 
-from ..errors import InputError
+from ..errors import EvoflashError, InputError
 from ..files import PathLike, read_text
 from ..validation import Options, validate
 from .catalogue import ALGORITHMS, FAMILIES, TASKS, look_up
 from .families.family import Family
 from .search.search import Algorithm
-from .tasks.task import Task
+from .task_file import load_task_class, names_a_file
+from .tasks.reality import Reality
+from .tasks.task import Body, Robot, SimulatedRobot, Task, describe_exception
 
 
 class _Tables(Options):
     seed: int = Field(default=1, ge=0, lt=2**53)
     task: dict[str, Any]
+    reality: dict[str, Any] = Field(default_factory=dict)
     controller: dict[str, Any] = Field(default_factory=dict)
     search: dict[str, Any] = Field(default_factory=dict)
 
@@ -38,6 +42,10 @@ class _Budget(Options):
     evaluations: int = Field(default=20_000, ge=1, le=10**12)
 
 
+class _Engine(Options):
+    engine: Literal["compiled", "python"] = "compiled"
+
+
 @dataclass(frozen=True)
 class Scenario:
     """The part of an experiment that scoring needs."""
@@ -45,12 +53,52 @@ class Scenario:
     seed: int
     task_name: str
     task: Task
+    reality: Reality = field(default_factory=Reality)
+    engine: str = "compiled"
+    folder: Path | None = field(default=None, compare=False)
 
     @classmethod
-    def of(cls, data: Mapping[str, Any]) -> Self:
+    def of(cls, data: Mapping[str, Any], folder: Path | None = None) -> Self:
+        """A task's files are found from `folder`. Without one, the data is a stranger's, and no file is run."""
         tables = validate(_Tables, data)
-        name, task_class = look_up(TASKS, tables.task.get("name"), "task.name")
-        return cls(tables.seed, name, validate(task_class, tables.task, "task", beside=["name"]))
+        name, task_class = _task_class(tables.task.get("name"), folder)
+        return cls(
+            tables.seed,
+            name,
+            validate(task_class, tables.task, "task", beside=["name", "engine"]),
+            validate(Reality, tables.reality, "reality"),
+            validate(_Engine, tables.task, "task", beside=set(tables.task) - {"engine"}).engine,
+            folder,
+        )
+
+    def robot(self) -> Body:
+        try:
+            robot = self.task.robot()
+        except EvoflashError:
+            raise
+        except Exception as error:
+            raise InputError(f"the task raised {describe_exception(error)}") from error
+        if not isinstance(robot, Robot | SimulatedRobot):
+            raise InputError(f"the task's robot() must return a Robot, not {robot!r:.80}")
+        return robot
+
+    def to_plain(self) -> dict[str, Any]:
+        return {
+            "seed": self.seed,
+            "task": {"name": self.task_name, "engine": self.engine, **self.task.model_dump(mode="json")},
+            "reality": self.reality.model_dump(mode="json"),
+        }
+
+
+def _task_class(name: object, folder: Path | None) -> tuple[str, type[Task]]:
+    if not (isinstance(name, str) and names_a_file(name.strip())):
+        return look_up(TASKS, name, "task.name")
+    if folder is None:
+        raise InputError(
+            f"this controller's task is the Python file {name!r}, which is run only if you name it: "
+            "add --set task.name=FILE.py:CLASS"
+        )
+    return name.strip(), load_task_class(name.strip(), folder)
 
 
 @dataclass(frozen=True)
@@ -63,8 +111,8 @@ class Experiment:
     evaluations: int
 
     @classmethod
-    def of(cls, data: Mapping[str, Any]) -> Self:
-        scenario = Scenario.of(data)
+    def of(cls, data: Mapping[str, Any], folder: Path | None = None) -> Self:
+        scenario = Scenario.of(data, folder)
         tables = validate(_Tables, data).with_recommendations(scenario.task)
         family_name, family_class = look_up(
             FAMILIES, tables.controller.get("family", "mlp"), "controller.family"
@@ -88,8 +136,7 @@ class Experiment:
     def to_plain(self) -> dict[str, Any]:
         """With every default written out, so that it keeps its meaning if a default changes."""
         return {
-            "seed": self.scenario.seed,
-            "task": {"name": self.scenario.task_name, **self.scenario.task.model_dump(mode="json")},
+            **self.scenario.to_plain(),
             "controller": {"family": self.family_name, **self.family.model_dump(mode="json")},
             "search": {
                 "algorithm": self.algorithm_name,
@@ -99,20 +146,35 @@ class Experiment:
         }
 
 
-ExperimentLike = Mapping[str, Any] | PathLike
+ExperimentLike = Experiment | Mapping[str, Any] | PathLike
 
 
 def load_experiment(source: ExperimentLike, overrides: Sequence[str] = ()) -> Experiment:
     """From a TOML file or the same data as a mapping. An override reads like `task.modules=5`."""
+    if isinstance(source, Experiment):
+        return (
+            Experiment.of(overridden(source.to_plain(), overrides), source.scenario.folder)
+            if overrides
+            else source
+        )
     if isinstance(source, Mapping):
-        return Experiment.of(overridden(source, overrides))
+        return Experiment.of(overridden(source, overrides), Path.cwd())
     text = read_text(source)
     try:
-        return Experiment.of(overridden(tomllib.loads(text), overrides))
+        folder = Path.cwd() if sets_task_name(overrides) else Path(source).resolve().parent
+        return Experiment.of(overridden(tomllib.loads(text), overrides), folder)
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise InputError(f"{source} is not valid TOML: {error}") from error
     except InputError as error:
         raise InputError(f"{source}{' with --set' if overrides else ''}: {error}") from error
+
+
+def sets_task_name(overrides: Sequence[str]) -> bool:
+    """A file named on the command line is found from the current folder."""
+    return (
+        "name"
+        in overridden({"task": {}}, [o for o in overrides if o.strip().startswith("task.name")])["task"]
+    )
 
 
 def overridden(data: Mapping[str, Any], overrides: Sequence[str]) -> dict[str, Any]:

@@ -10,9 +10,9 @@ from .circuit.channels import Interface
 from .circuit.circuit import Circuit
 from .engine.engine import Engine
 from .engine.episode import Episode
-from .engine.physics import Physics
+from .engine.physics import physics_of
 from .experiment import Scenario
-from .tasks.task import Robot
+from .tasks.task import Body
 
 FRESH_TRIALS = 16
 _TRAINING, _SELECTION, _REPORT = range(3)
@@ -23,9 +23,10 @@ class Judge:
     """A random task has three separate streams of trials: to train on, to choose a champion, and to report."""
 
     def __init__(
-        self, scenario: Scenario, robot: Robot, interface: Interface, threads: int | None = None
+        self, scenario: Scenario, robot: Body, interface: Interface, threads: int | None = None
     ) -> None:
         self.scenario, self.robot = scenario, robot
+        self.is_random = robot.random or scenario.reality.is_random
         self.module_steps = 0
         self._interface, self._threads = interface, threads
         self._engines: list[Engine] = []
@@ -33,49 +34,61 @@ class Judge:
 
     def train(self, circuit: Circuit, epoch: int) -> Scores:
         """Each individual's fitness. All of one epoch face the same trials."""
-        return self.combine(self._scores(circuit, self.robot, self._keys(self.robot, _TRAINING, epoch)))
+        return self.combine(self._scores(circuit, self.robot, _TRAINING, epoch))
 
     def select(self, individual: Circuit) -> float:
-        return float(
-            self.combine(self._scores(individual, self.robot, self._keys(self.robot, _SELECTION)))[0]
-        )
+        return float(self.combine(self._scores(individual, self.robot, _SELECTION))[0])
 
     def report(self, individual: Circuit) -> float:
-        return float(self.combine(self._scores(individual, self.robot, self._keys(self.robot, _REPORT)))[0])
+        return float(self.combine(self.report_scores(individual))[0])
+
+    def report_scores(self, circuit: Circuit) -> Scores:
+        """As (individual, trial)."""
+        return self._scores(circuit, self.robot, _REPORT)
 
     def report_episodes(self) -> list[Episode]:
-        physics = self._engine(self.robot).physics
-        return [Episode(physics, self._interface, key) for key in self._keys(self.robot, _REPORT)]
+        physics, keys = self._engine(self.robot).physics, self._keys(self.robot, _REPORT, 0)
+        return [Episode(physics, self._interface, *trial) for trial in zip(*keys, strict=True)]
 
     def combine(self, scores: Scores) -> Scores:
         """From (individual, trial) to a fitness for each individual, with minus infinity for any failure."""
         with np.errstate(invalid="ignore"):
             fitness = scores.cumsum(axis=1)[:, -1] / scores.shape[1]  # in one order, whatever the shape
-        return np.where(np.isfinite(fitness), fitness, -math.inf)
+        chosen = scores.min(axis=1) if self.scenario.reality.fitness == "worst" else fitness
+        return np.where(np.isfinite(fitness), chosen, -math.inf)
 
     def solved(self, fitness: float, individual: Callable[[], Circuit]) -> bool:
         """The circuit is made only if the task wants to test it further."""
 
-        def score(robot: Robot) -> Scores:
-            return self._scores(individual(), robot, self._keys(robot, _SELECTION))[0]  # type: ignore[no-any-return]
+        def score(robot: Body) -> Scores:
+            return self._scores(individual(), robot, _SELECTION)[0]  # type: ignore[no-any-return]
 
         return math.isfinite(fitness) and bool(self.scenario.task.solved(fitness, score))
 
-    def _keys(self, robot: Robot, stream: int, epoch: int = 0) -> list[float]:
-        if not robot.random:
-            return [float(trial) for trial in range(robot.trials)]
-        count = robot.trials if stream == _TRAINING else max(robot.trials, FRESH_TRIALS)
-        seeds = np.random.SeedSequence(self.scenario.seed, spawn_key=(stream, epoch))
-        return [float(key) for key in seeds.generate_state(count)]
+    def _keys(self, robot: Body, stream: int, epoch: int) -> tuple[list[float], list[float]]:
+        """For each trial, the task's key and the disturbances'."""
+        reality = self.scenario.reality
+        if not (robot.random or reality.is_random):
+            return [float(trial) for trial in range(robot.trials)], [0.0] * robot.trials
+        rounds = (
+            reality.trials if stream == _TRAINING else max(reality.trials, -(-FRESH_TRIALS // robot.trials))
+        )
+        count = robot.trials * rounds
+        drawn = np.random.SeedSequence(self.scenario.seed, spawn_key=(stream, epoch)).generate_state(
+            2 * count
+        )
+        keys = drawn[:count] if robot.random else np.arange(count) % robot.trials
+        return keys.astype(float).tolist(), drawn[count:].astype(float).tolist()
 
-    def _scores(self, circuit: Circuit, robot: Robot, keys: list[float]) -> Scores:
-        outcome = self._engine(robot).run(circuit, keys)
+    def _scores(self, circuit: Circuit, robot: Body, stream: int, epoch: int = 0) -> Scores:
+        outcome = self._engine(robot).run(circuit, *self._keys(robot, stream, epoch))
         self.module_steps += outcome.module_steps
         return outcome.scores
 
-    def _engine(self, robot: Robot) -> Engine:
+    def _engine(self, robot: Body) -> Engine:
         for engine in self._engines:
             if engine.physics.robot == robot:
                 return engine
-        self._engines.append(Engine(Physics(robot), self._interface, self._threads))
+        physics = physics_of(robot, self.scenario.reality, compiled=self.scenario.engine == "compiled")
+        self._engines.append(Engine(physics, self._interface, self._threads))
         return self._engines[-1]

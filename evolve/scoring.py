@@ -3,11 +3,12 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from ..errors import InputError
 from .circuit.channels import Channel
 from .circuit.controller import Controller, ControllerLike, as_controller
-from .experiment import Scenario, overridden
+from .experiment import Scenario, overridden, sets_task_name
 from .judge import Judge
 
 
@@ -34,13 +35,16 @@ def scenario_of(controller: Controller, overrides: Sequence[str] = ()) -> Scenar
         raise InputError("this controller stores no experiment, so there is no task to run it on")
     for override in overrides:
         if override.strip().startswith(("controller.", "search.")):
-            raise InputError(f"cannot set {override}: an evolved controller takes only seed and task.* keys")
-    return Scenario.of(overridden(controller.experiment, overrides))
+            raise InputError(
+                f"cannot set {override}: an evolved controller takes only seed, task.* and reality.*"
+            )
+    folder = Path.cwd() if sets_task_name(overrides) else controller.task_folder
+    return Scenario.of(overridden(controller.experiment, overrides), folder)
 
 
 def judge_of(controller: Controller, overrides: Sequence[str] = (), threads: int | None = None) -> Judge:
     scenario = scenario_of(controller, overrides)
-    robot = scenario.task.robot()
+    robot = scenario.robot()
     for kind, own, offered in (
         ("sensors", controller.interface.sensors, robot.sensors),
         ("actuators", controller.interface.actuators, robot.actuators),

@@ -6,6 +6,7 @@ import math
 import re
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 from typing import Any, Self, cast
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -45,6 +46,7 @@ class Controller:
     fitness: float | None = None
     experiment: dict[str, Any] = field(default_factory=dict)
     genome: Any = None
+    task_folder: Path | None = None  # never stored: only the process that evolved it may run its task's file
 
     def __post_init__(self) -> None:
         try:

@@ -52,7 +52,11 @@ def compile_native(function: Callable[..., int], kinds: str) -> Native:
                 _allow_in_compiled_code(helper)
             _load(name, str(stub), function, numba.int64(*(_KINDS[kind][0] for kind in kinds)))
     address = sys.modules[name].compiled.address
-    return Native(address, ctypes.CFUNCTYPE(ctypes.c_int64, *(_KINDS[kind][1] for kind in kinds))(address))
+    return Native(address, prototype(kinds)(address))
+
+
+def prototype(kinds: str) -> Any:
+    return ctypes.CFUNCTYPE(ctypes.c_int64, *(_KINDS[kind][1] for kind in kinds))
 
 
 @cache

@@ -4,6 +4,7 @@ import os
 import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from itertools import zip_longest
 from typing import NamedTuple
 
 import numpy as np
@@ -17,13 +18,13 @@ from ..circuit.kernel import compiled_step
 from ..circuit.native import aligned_zeros
 from ..circuit.program import Program, pack
 from . import rollout
-from .layout import CAPACITY
-from .physics import OK, Physics, lane_rows
+from .disturbance import disturbance_of
+from .layout import CAPACITY, OK
+from .physics import Physics, lane_rows
 
 # Below this much work in a batch, waking another thread costs more than it saves.
 SECONDS_WORTH_A_THREAD = 5e-4
 STEPS_WORTH_A_FOLD = 500  # making the tables costs as much as 128 to 256 steps
-TASK_RAISED = "the task raised an exception, shown above"
 
 
 class Outcome(NamedTuple):
@@ -40,18 +41,22 @@ class _Block:
 
     def __init__(self, physics: Physics, interface: Interface) -> None:
         self.job = np.zeros(rollout.JOB_SIZE, np.int64)
+        disturbance = disturbance_of(physics.reality, interface)
+        self._functions = (compiled_step(), physics.start, physics.sense, physics.step, *disturbance[2:])
         self.job[: rollout.TRIALS] = (
-            *(compiled_step().address, physics.start.address, physics.sense.address, physics.step.address),
+            *(function.address if function else 0 for function in self._functions),
             *(physics.robot.modules, physics.robot.steps, physics.kept_rows),
-            *(physics.arrays_start, physics.array_words, *message_layout(interface)),
+            *(physics.arrays_start, physics.array_words, physics.is_vectorised, disturbance.rows),
+            *message_layout(interface),
         )
         self.slots = np.zeros(2 * CAPACITY, np.int64)
         self.memory = aligned_zeros(0, np.int32)
         self.buffers = (
             lane_rows(physics.rows, np.float64),
             lane_rows(len(interface.inputs), np.int32),
-            lane_rows(len(interface.outputs), np.int32),
+            lane_rows(disturbance.rows, np.int32),
             physics.params,
+            disturbance.settings,
         )
         self.head = (self.job.ctypes.data, self.slots.ctypes.data)
         self.tail = tuple(buffer.ctypes.data for buffer in self.buffers)
@@ -76,19 +81,22 @@ class Engine:
         if threads is not None and threads < 1:
             raise InputError(f"the number of threads must be at least 1, not {threads}")
         self.physics = physics
-        count = min(threads or _usable_cores(), _usable_cores())
+        count = min(threads or _usable_cores(), _usable_cores()) if physics.is_compiled else 1
         self._blocks = [_Block(physics, interface) for _ in range(count)]
         self._pool = ThreadPoolExecutor(count)
         self._last_work = float("inf")
         rollout.compiled_rollout()
 
-    def run(self, circuit: Circuit, keys: Sequence[float] = (0.0,)) -> Outcome:
-        """Each individual faces one trial for each key."""
+    def run(
+        self, circuit: Circuit, keys: Sequence[float] = (0.0,), noise_keys: Sequence[float] = ()
+    ) -> Outcome:
+        """Each individual faces one trial for each key; its noise key seeds the disturbances."""
         robot = self.physics.robot
         worth_folding = robot.steps * robot.modules * len(keys) >= STEPS_WORTH_A_FOLD
         program = pack(fold(circuit) if worth_folding else circuit)
         episodes = circuit.population * len(keys)
-        arrays = (np.array(keys, np.float64), np.zeros(episodes), np.zeros(episodes, np.int64))
+        trials = np.array(list(zip_longest(keys, noise_keys, fillvalue=0.0)), np.float64)
+        arrays = (trials, np.zeros(episodes), np.zeros(episodes, np.int64))
         results = [array.ctypes.data for array in arrays]
         parts = max(1, int(min(len(self._blocks), episodes, self._last_work / SECONDS_WORTH_A_THREAD)))
         shares = [range(episodes * part // parts, episodes * (part + 1) // parts) for part in range(parts)]
@@ -103,7 +111,7 @@ class Engine:
         finally:  # the other threads write into `arrays`, even through a Ctrl-C
             others_statuses = [other.result() for other in others]
         if any(status != OK for status in statuses + others_statuses):
-            raise InputError(TASK_RAISED)
+            raise self.physics.failure()
         return Outcome(arrays[1].reshape(-1, len(keys)), int(arrays[2].sum()) * robot.modules)
 
 

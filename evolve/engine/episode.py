@@ -5,26 +5,31 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ...errors import InputError
 from ..circuit.channels import Interface
-from .engine import TASK_RAISED, message_layout
-from .layout import GOING, STRIDE, deliver_messages, score, verdict
+from ..circuit.native import Native
+from .disturbance import clear_outputs, disturbance_of
+from .engine import message_layout
+from .layout import GOING, RAISED, STRIDE, deliver_messages, score, verdict
 from .physics import Physics, lane_rows
 
 
 class Episode:
-    """Runs the same compiled physics as the engine, so the same outputs earn the same score."""
+    """Runs the same physics as the engine, so the same outputs earn the same score."""
 
-    def __init__(self, physics: Physics, interface: Interface, key: float = 0.0) -> None:
+    def __init__(
+        self, physics: Physics, interface: Interface, key: float = 0.0, noise_key: float = 0.0
+    ) -> None:
         self.modules = physics.robot.modules
         self.steps = 0
         self.done = False
         self._physics, self._message_layout = physics, message_layout(interface)
         self._world = lane_rows(physics.rows, np.float64)
         self._inputs = lane_rows(len(interface.inputs), np.int32)
-        self._outputs = lane_rows(len(interface.outputs), np.int32)
+        self._disturbance = disturbance_of(physics.reality, interface)
+        self._outputs, self._channels = lane_rows(self._disturbance.rows, np.int32), len(interface.outputs)
+        clear_outputs(self._outputs, self._channels, self._disturbance.rows, 0, self.modules, noise_key)
         self._where = (self._world.ctypes.data, physics.params.ctypes.data)
-        _check(physics.start.call(*self._where, 0, self.modules, key, 1))
+        self._check(physics.start.call(*self._where, 0, self.modules, key, noise_key, 1))
         self._sense()
 
     @property
@@ -42,8 +47,9 @@ class Episode:
 
     def advance(self, outputs: ArrayLike) -> None:
         """Takes the raw outputs as (module, channel)."""
-        self._by_module(self._outputs)[:] = outputs
-        _check(self._physics.step.call(*self._where, self._outputs.ctypes.data, self.modules))
+        self._by_module(self._outputs)[:, : self._channels] = outputs
+        self._disturb(self._disturbance.on_outputs, self._outputs)
+        self._check(self._physics.step.call(*self._where, self._outputs.ctypes.data, self.modules))
         self.steps += 1
         self.done = self.steps >= self._physics.robot.steps or bool(
             verdict(self._world, 0, self.modules) != GOING
@@ -52,13 +58,21 @@ class Episode:
             self._sense()
 
     def _sense(self) -> None:
-        _check(self._physics.sense.call(*self._where, self._inputs.ctypes.data, self.modules))
+        self._check(self._physics.sense.call(*self._where, self._inputs.ctypes.data, self.modules))
         deliver_messages(self._world, self._inputs, self._outputs, self.modules, *self._message_layout)
+        self._disturb(self._disturbance.on_inputs, self._inputs, self._outputs)
+
+    def _disturb(self, function: Native | None, *buffers: NDArray[np.int32]) -> None:
+        if function:
+            function.call(
+                self._disturbance.settings.ctypes.data,
+                *(array.ctypes.data for array in buffers),
+                self.modules,
+            )
 
     def _by_module(self, rows: NDArray[np.int32]) -> NDArray[np.int32]:
         return rows.reshape(-1, STRIDE)[:, : self.modules].T
 
-
-def _check(status: int) -> None:
-    if not status:
-        raise InputError(TASK_RAISED)
+    def _check(self, status: int) -> None:
+        if status == RAISED:
+            raise self._physics.failure()

@@ -15,6 +15,9 @@ STRIDE = CAPACITY + MARGIN
 HAS_LEFT, HAS_RIGHT, ALIVE, VERDICT, SCORE_BEFORE, SCORE, STATE = (row * STRIDE for row in range(7))
 GOING, DONE, BROKEN = 0.0, 1.0, 2.0
 
+# What a function over lanes returns.
+RAISED, OK, SOME_ENDED = range(3)
+
 
 def deliver_messages(
     world: Pointer,

@@ -1,101 +1,73 @@
-"""Compiles a robot's functions into loops over lanes."""
+"""What the rollout needs of a robot: three functions over lanes, and the shape of their world."""
 
-from functools import cache
-from importlib import resources
-from typing import Any, NamedTuple
+from abc import ABC, abstractmethod
+from dataclasses import fields
+from typing import Any
 
-import jinja2
 import numpy as np
-from numba import carray
 from numpy.typing import NDArray
 
+from ...errors import EvoflashError, InputError
 from ..circuit.fingerprint import reach
-from ..circuit.lanes import offset
-from ..circuit.native import aligned_zeros, compile_native
-from ..tasks.maths import clip
-from ..tasks.task import Robot
-from . import layout
-from .layout import MARGIN, STATE, STRIDE
+from ..circuit.native import Native, aligned_zeros
+from ..tasks.reality import Reality, for_each
+from ..tasks.task import Body, Robot, describe_exception
+from .layout import MARGIN, STRIDE
 
-# What the loops return. A function that raised an exception gives 0.
-OK, SOME_ENDED = 1, 2
-
-
-class _Field(NamedTuple):
-    """Where one field of the state lies in the world: a number in a row, or an array with the lane's others."""
-
-    now: int
-    later: int
-    length: int  # 0 for a number
+START_ARGUMENTS = "FFiiffi"  # world, params, first lane, modules, key, noise key, alive
+SENSE_ARGUMENTS = "FFIi"  # world, params, inputs or outputs, lanes
+PLAIN_PYTHON = 'set task.engine = "python" to run it as plain Python'
 
 
-class Physics:
-    def __init__(self, robot: Robot) -> None:
-        self.robot = robot
-        self.params = np.array(robot.params, np.float64)
-        sample = robot.reset(0, robot.modules, 0.0, robot.params)
-        self.state_type = type(sample)
-        lengths = [len(value) if isinstance(value, np.ndarray) else 0 for value in sample]
-        self.kept_rows = STATE // STRIDE + len(sample)
-        self.arrays_start, self.array_words = (self.kept_rows + len(sample)) * STRIDE, sum(lengths)
-        self.rows = self.kept_rows + len(sample) + self.array_words
-        self._fields = [
-            _Field(self.arrays_start + sum(lengths[:index]), 0, length)
-            if length
-            else _Field(STATE + index * STRIDE, (self.kept_rows + index) * STRIDE, 0)
-            for index, length in enumerate(lengths)
-        ]
-        source = _template().render(
-            layout=layout,
-            OK=OK,
-            fields=self._fields,
-            array_words=self.array_words,
-            params=robot.params,
-            sensors=robot.sensors,
-            actuators=robot.actuators,
-            can_break=robot.broken is not None,
-        )
-        names: dict[str, Any] = {
-            "__name__": __name__,
-            "np": np,
-            "clip": clip,
-            "carray": carray,
-            "offset": offset,
-        }
-        names |= {"State": self.state_type, "Params": type(robot.params)}
-        names |= {"reset": robot.reset, "sense": robot.sense, "step": robot.step, "broken": robot.broken}
-        exec(compile(source, "<evoflash loops>", "exec"), names)
-        self.start = compile_native(names["start_lanes"], "FFiifi")
-        self.sense = compile_native(names["sense_lanes"], "FFIi")
-        self.step = compile_native(names["step_lanes"], "FFIi")
+class Physics(ABC):
+    start: Native
+    sense: Native
+    step: Native
+    kept_rows: int  # these carry a lane from step to step
+    rows: int
+    arrays_start = array_words = 0
+    is_compiled = False
 
+    def __init__(self, robot: Body, reality: Reality | None) -> None:
+        self.robot, self.reality = robot, reality or Reality()
+        spreads = for_each(self.reality.vary_params, getattr(robot.params, "_fields", ()), 0.0, "vary_params")
+        self.params = np.array([*robot.params, *spreads], np.float64)
+        self.failures: list[BaseException] = []
+
+    @abstractmethod
     def states(self, world: NDArray[np.float64]) -> list[Any]:
         """The states of the first episode's modules."""
 
-        def value(field: _Field, lane: int) -> Any:
-            if field.length:
-                return world[field.now + lane * self.array_words :][: field.length].copy()
-            return float(world[field.now + lane])
+    @property
+    def is_vectorised(self) -> bool:
+        return self.is_compiled and not self.array_words
 
-        lanes = range(self.robot.modules)
-        return [self.state_type(*(value(field, lane) for field in self._fields)) for lane in lanes]
+    def failure(self) -> BaseException:
+        """What to raise after one of the functions returned 0."""
+        if not self.failures:
+            return InputError(f"the task raised an exception, shown above; to see where, {PLAIN_PYTHON}")
+        error = self.failures.pop()
+        if isinstance(error, EvoflashError) or not isinstance(error, Exception):
+            return error
+        return InputError(f"the task raised {describe_exception(error)}")
 
 
-def robot_digest(robot: Robot) -> str:
+def physics_of(robot: Body, reality: Reality | None = None, *, compiled: bool = True) -> Physics:
+    from .loops import LoopPhysics
+    from .simulated import SimulatedPhysics
+
+    if isinstance(robot, Robot):
+        return LoopPhysics(robot, reality, compiled)
+    return SimulatedPhysics(robot, reality)  # type: ignore[arg-type]
+
+
+def robot_digest(robot: Body) -> str:
     """Changes whenever the robot's behaviour may have."""
     channels = repr([channel.model_dump() for channel in (*robot.sensors, *robot.actuators, *robot.messages)])
-    functions = (robot.reset, robot.sense, robot.step, robot.broken)
-    return reach(
-        channels, robot.modules, robot.period, robot.steps, robot.trials, robot.params, functions
-    ).digest
+    rest = [getattr(robot, field.name) for field in fields(robot)][3:]
+    return reach(channels, *rest).digest
 
 
 def lane_rows(rows: int, dtype: type) -> NDArray[Any]:
     """Rows of lanes, flat, with a margin before the first."""
     return aligned_zeros(MARGIN + rows * STRIDE, dtype)[MARGIN:]
-
-
-@cache
-def _template() -> jinja2.Template:
-    text = resources.files(__package__).joinpath("loops.py.j2").read_text(encoding="utf-8")
-    return jinja2.Environment(undefined=jinja2.StrictUndefined).from_string(text)

@@ -8,19 +8,19 @@ from functools import cache
 
 from ..circuit.lanes import LANES, call, offset
 from ..circuit.native import Native, Pointer, compile_native
-from .layout import CAPACITY, GOING, STRIDE, deliver_messages, score, verdict
-from .physics import OK, SOME_ENDED
+from .disturbance import clear_outputs
+from .layout import CAPACITY, GOING, OK, RAISED, STRIDE, deliver_messages, score, verdict
 
-# The entries of a job, in order.
-CIRCUIT, START, SENSE, STEP, MODULES, STEPS, WORLD_ROWS, ARRAYS_START, ARRAY_WORDS = range(9)
-SENSORS, ACTUATORS, MESSAGES, LINK_FLAGS = range(9, 13)
-TRIALS, FIRST, END, ROWS, KEPT_ROWS, VARYING, PRIVATE, JOB_SIZE = range(13, 21)
-RAISED = 0
+# The entries of a job, in order. A function is given by its address, and 0 leaves a disturbance out.
+CIRCUIT, START, SENSE, STEP, DISTURB_INPUTS, DISTURB_OUTPUTS = range(6)
+MODULES, STEPS, WORLD_ROWS, ARRAYS_START, ARRAY_WORDS, VECTORISED, OUTPUT_ROWS = range(6, 13)
+SENSORS, ACTUATORS, MESSAGES, LINK_FLAGS = range(13, 17)
+TRIALS, FIRST, END, ROWS, KEPT_ROWS, VARYING, PRIVATE, JOB_SIZE = range(17, 25)
 
 
 @cache
 def compiled_rollout() -> Native:
-    return compile_native(rollout, "LLIIIIIFIIFFFL")
+    return compile_native(rollout, "LLIIIIIFIIFFFFL")
 
 
 def rollout(
@@ -35,6 +35,7 @@ def rollout(
     inputs: Pointer,
     outputs: Pointer,
     params: Pointer,
+    disturbances: Pointer,
     keys: Pointer,
     scores: Pointer,
     lengths: Pointer,
@@ -61,10 +62,14 @@ def rollout(
             deliver_messages(
                 world, inputs, outputs, padded, job[SENSORS], job[ACTUATORS], job[MESSAGES], job[LINK_FLAGS]
             )
+            if job[DISTURB_INPUTS]:
+                call(job[DISTURB_INPUTS], (disturbances, inputs, outputs, padded))
             call(job[CIRCUIT], (code, shared, private, memory, job[ROWS], lanes, inputs, outputs, STRIDE))
+            if job[DISTURB_OUTPUTS]:
+                call(job[DISTURB_OUTPUTS], (disturbances, outputs, padded))
             outcome = call(job[STEP], (world, params, outputs, padded))
             clock += 1
-        if outcome != OK and outcome != SOME_ENDED:
+        if outcome == RAISED:
             return RAISED
 
         deadline = clock + job[STEPS]
@@ -90,17 +95,12 @@ def rollout(
 
 
 def _padded(job: Pointer, lanes: int) -> int:
-    """Whole vectors are quicker than a remainder. A task with arrays does not vectorise."""
-    return lanes if job[ARRAY_WORDS] else (lanes + LANES - 1) & -LANES
+    """Whole vectors are quicker than a remainder."""
+    return (lanes + LANES - 1) & -LANES if job[VECTORISED] else lanes
 
 
 def _column(job: Pointer, memory: Pointer, lane: int) -> Pointer:
     return offset(memory, (lane & -LANES) * job[ROWS] + (lane & (LANES - 1)))
-
-
-def _output_rows(job: Pointer) -> int:
-    rows: int = job[ACTUATORS] + 2 * job[MESSAGES]
-    return rows
 
 
 def _begin(
@@ -122,15 +122,14 @@ def _begin(
             column[(1 + word) * LANES] = varying[individual * words + word]
         for row in range(1 + words, job[KEPT_ROWS]):
             column[row * LANES] = 0
-        for row in range(_output_rows(job)):
-            outputs[row * STRIDE + lane] = 0
-    return bool(call(job[START], (world, params, first, job[MODULES], keys[episode % job[TRIALS]], 1)) == OK)
+    trial, channels = offset(keys, 2 * (episode % job[TRIALS])), job[ACTUATORS] + 2 * job[MESSAGES]
+    clear_outputs(outputs, channels, job[OUTPUT_ROWS], first, job[MODULES], trial[1])
+    return bool(call(job[START], (world, params, first, job[MODULES], trial[0], trial[1], 1)) == OK)
 
 
 def _park(job: Pointer, world: Pointer, params: Pointer, lane: int) -> None:
-    """An idle lane still goes through the vector loops, so it is frozen in a valid state."""
-    if not job[ARRAY_WORDS]:
-        call(job[START], (world, params, lane, 1, 0.0, 0))
+    """An idle lane may still go through the vector loops, so it is frozen in a valid state."""
+    call(job[START], (world, params, lane, 1, 0.0, 0.0, 0))
 
 
 def _move(job: Pointer, source: int, target: int, memory: Pointer, world: Pointer, outputs: Pointer) -> None:
@@ -142,5 +141,5 @@ def _move(job: Pointer, source: int, target: int, memory: Pointer, world: Pointe
     arrays, words = offset(world, job[ARRAYS_START]), job[ARRAY_WORDS]
     for word in range(words):
         arrays[target * words + word] = arrays[source * words + word]
-    for row in range(_output_rows(job)):
+    for row in range(job[OUTPUT_ROWS]):
         outputs[row * STRIDE + target] = outputs[row * STRIDE + source]

@@ -41,7 +41,7 @@ class Compartments(VectorFamily):
 
     def wiring_genes(self, interface: Interface) -> dict[str, Genes]:
         count, inputs = self.compartments, len(interface.inputs)
-        each = np.arange(count)
+        each = np.arange(count, dtype=np.float64)
         blocks = {
             "input": Genes((count,), INDEX_SCALE, start=each % inputs + 0.5),
             "output": Genes((count,), INDEX_SCALE, start=each // inputs + 0.5),

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import Field
 
 from ..circuit.channels import Channel, Side
 from .channels import analog
@@ -120,7 +119,6 @@ WHEELS = (
 
 class Foraging(Task):
     poison: bool = False
-    trials: int = Field(default=1, ge=1, le=1000)  # worlds in one evaluation
 
     def robot(self) -> Robot:
         return Robot(
@@ -128,7 +126,6 @@ class Foraging(Task):
             actuators=WHEELS,
             period=PERIOD,
             steps=STEPS,
-            trials=self.trials,
             random=True,
             params=Params(float(PLANTS + POISONS * self.poison)),
             reset=reset,

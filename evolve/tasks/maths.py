@@ -42,8 +42,18 @@ def sign(value: float) -> float:
 
 def uniform(key: float, draw: float) -> float:
     """The random number in [0, 1) that has the whole number `draw` in the stream of a trial's `key`."""
+    return random_bits(key, draw) * 2.0**-32
+
+
+def varied(value: float, spread: float, key: float, draw: int) -> float:
+    """The value moved by up to `spread` either way. Its draws are apart from the low ones, which name modules."""
+    return value + spread * (2 * uniform(key, 0xFFFFFFFF - draw) - 1)
+
+
+def random_bits(key: float, draw: float) -> int:
+    """32 of them."""
     x = _mix(_mix(int(draw) & 0xFFFFFFFF) ^ int(key))
-    return _mix((x + int(key)) & 0xFFFFFFFF) * 2.0**-32
+    return _mix((x + int(key)) & 0xFFFFFFFF)
 
 
 def _mix(x: int) -> int:

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
-from pydantic import Field
 
 from ..circuit.channels import Channel, Side
 from .channels import analog
@@ -77,10 +76,8 @@ STEERING = (analog("steer", -1, 1),)
 
 
 class TMaze(Task):
-    trials: int = Field(default=1, ge=1, le=1000)  # mazes in one evaluation, each with its own swap
-
     def robot(self) -> Robot:
-        return _robot(self.trials, every_swap=False)
+        return _robot(1, every_swap=False)
 
     def solved(self, fitness: float, score: Scorer) -> bool:
         """Ideal wherever the swap falls."""

@@ -1,25 +1,67 @@
 """The task interface: a simulated robot, described by what one module does."""
 
+import sysconfig
+import traceback
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from numbers import Real
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
+from ...errors import InputError
 from ...validation import Options
-from ..circuit.channels import Channel
+from ..circuit.channels import Channel, Interface
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 MAX_MODULES = 64
+MAX_PERIOD = 3600
+MAX_STEPS = 10**7
+_PACKAGE = Path(__file__).parents[2]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Robot:
-    """A chain of like modules. Its functions are ordinary Python, which the engine compiles.
+class Body:
+    """The channels and the episodes of a chain of like modules."""
+
+    sensors: Sequence[Channel]
+    actuators: Sequence[Channel]
+    messages: Sequence[Channel] = ()  # what a module sends to each neighbour
+    modules: int = 1
+    period: float  # seconds a step
+    steps: int
+    trials: int = 1  # episodes in one evaluation
+    random: bool = False  # whether keys are fresh random numbers; otherwise they are 0, 1, 2...
+    params: tuple[float, ...] = ()
+
+    def __post_init__(self) -> None:
+        for name, most in (("modules", MAX_MODULES), ("steps", MAX_STEPS), ("trials", 10_000)):
+            if not isinstance(value := getattr(self, name), int | np.integer) or not 1 <= value <= most:
+                raise InputError(f"a robot's {name} must be a whole number from 1 to {most:,}, not {value!r}")
+        if not 0 < self.period <= MAX_PERIOD:
+            raise InputError(
+                f"a robot's period must be above 0 and at most {MAX_PERIOD} s, not {self.period!r}"
+            )
+        if self.params != () and not (
+            hasattr(self.params, "_fields") and all(isinstance(v, Real) for v in self.params)
+        ):
+            raise InputError(f"a robot's params must be a NamedTuple of numbers, not {self.params!r:.80}")
+        if not (self.sensors and self.actuators):
+            raise InputError("a robot needs at least one sensor and one actuator")
+        try:
+            Interface.of(self.sensors, self.actuators, self.messages).check()
+        except ValueError as error:
+            raise InputError(str(error)) from error
+
+
+@dataclass(frozen=True, kw_only=True)
+class Robot(Body):
+    """A robot whose functions are ordinary Python about one module, which the engine compiles.
 
     A module's state `s` and the parameters `p` are NamedTuples of floats; a field of the state may also
     be a flat float array of fixed length, to be changed in place. `left` and `right` are the
@@ -35,29 +77,43 @@ class Robot:
     rewards, less those of a step that broke the robot.
     """
 
-    sensors: Sequence[Channel]
-    actuators: Sequence[Channel]
-    messages: Sequence[Channel] = ()  # what a module sends to each neighbour
-    modules: int = 1
-    period: float  # seconds a step
-    steps: int
-    trials: int = 1  # episodes in one evaluation
-    random: bool = False  # whether keys are fresh random numbers; otherwise they are 0, 1, 2...
-    params: tuple[float, ...] = ()
     reset: Callable[..., Any]
     sense: Callable[..., Any]
     step: Callable[..., Any]
     broken: Callable[..., Any] | None = None
 
 
-Scorer = Callable[[Robot], NDArray[np.float64]]
+class Simulation(Protocol):
+    """One episode at a time of the whole robot, in a simulator of its own. It is reused."""
+
+    def reset(self, key: int, params: Any) -> None:
+        """All that follows must depend only on these arguments and on the actuators."""
+
+    def sense(self) -> ArrayLike:
+        """As (module, sensor), in physical units."""
+
+    def step(self, actuators: NDArray[np.float64]) -> tuple[float, bool]:
+        """From (module, actuator) in physical units, to the reward and whether the episode is over."""
+
+    def states(self) -> Sequence[Any]:
+        """What `Task.draw` gets."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class SimulatedRobot(Body):
+    """A robot that runs in another simulator, called from plain Python."""
+
+    simulation: Callable[[], Simulation]
+
+
+Scorer = Callable[[Body], NDArray[np.float64]]
 
 
 class Task(Options):
     """The fields of a subclass are the keys of an experiment's `[task]` table."""
 
     @abstractmethod
-    def robot(self) -> Robot: ...
+    def robot(self) -> Body: ...
 
     def recommended(self) -> tuple[dict[str, Any], dict[str, Any]]:
         """`[controller]` and `[search]` settings that suit this task, for an experiment that names no family."""
@@ -70,3 +126,12 @@ class Task(Options):
     def draw(self, axes: "Axes", states: Sequence[Any]) -> None:
         """Draws one frame of an animation from the modules' states."""
         raise NotImplementedError
+
+
+def describe_exception(error: BaseException) -> str:
+    """One line about an exception in a task, with the deepest place that is the user's own."""
+    ours = [str(_PACKAGE / folder) for folder in ("evolve", "validation.py")]
+    libraries = ("<", *ours, *(sysconfig.get_path(kind) for kind in ("stdlib", "purelib")))
+    frames = [f for f in traceback.extract_tb(error.__traceback__) if not f.filename.startswith(libraries)]
+    where = f" at {frames[-1].filename}, line {frames[-1].lineno}" if frames else ""
+    return f"{type(error).__name__}{where}: {' '.join(str(error).split()):.300}"

@@ -12,7 +12,7 @@ from evoflash.errors import InputError
 from evoflash.evolve.circuit.channels import Interface
 from evoflash.evolve.circuit.machine import Machine
 from evoflash.evolve.engine.episode import Episode
-from evoflash.evolve.engine.physics import Physics
+from evoflash.evolve.engine.physics import physics_of
 from evoflash.evolve.evolution import Evolution
 from evoflash.evolve.experiment import load_experiment
 from evoflash.evolve.tasks.double_pole import DoublePole
@@ -41,7 +41,7 @@ def integrated(y, force):
 def play(task, controller, most=math.inf):
     """The episode's fitness, and its states from the start."""
     robot = task.robot()
-    episode = Episode(Physics(robot), Interface.of(robot.sensors, robot.actuators))
+    episode = Episode(physics_of(robot), Interface.of(robot.sensors, robot.actuators))
     states = [episode.states[0][: 6 * len(robot.actuators)]]
     while not episode.done and episode.steps < most:
         episode.advance(controller(episode))
@@ -108,7 +108,7 @@ def test_limits():
 def test_sensors_are_the_state_at_twelve_bits():
     for task, shown in ((DoublePole(), range(6)), (DoublePole(velocities=False), (0, 2, 4))):
         robot = task.robot()
-        episode = Episode(Physics(robot), Interface.of(robot.sensors, robot.actuators))
+        episode = Episode(physics_of(robot), Interface.of(robot.sensors, robot.actuators))
         for _ in range(3):
             episode.advance([[1000]])
         for raw, channel, index in zip(episode.inputs[0], robot.sensors, shown, strict=True):
@@ -201,8 +201,8 @@ def settings(*overrides):
 def test_recommendations_yield_to_the_user():
     assert settings() == ("rnn", 0, 30)
     assert settings("controller.hidden=3", "search.patience=7") == ("rnn", 3, 7)
-    assert settings("search.algorithm=sep-cma-es") == ("rnn", 0, 200)
-    assert settings("controller.family=mlp") == ("mlp", 20, 200)
+    assert settings("search.algorithm=sep-cma-es") == ("rnn", 0, 400)
+    assert settings("controller.family=mlp") == ("mlp", 20, 400)
     with pytest.raises(InputError, match=r"task\.physics"):
         settings("task.physics=[1]")
 

@@ -8,7 +8,7 @@ from oracle import Oracle
 from evoflash.errors import InputError
 from evoflash.evolve.engine.engine import Engine
 from evoflash.evolve.engine.episode import Episode
-from evoflash.evolve.engine.physics import Physics, robot_digest
+from evoflash.evolve.engine.physics import physics_of, robot_digest
 from evoflash.evolve.evolution import Evolution
 from evoflash.evolve.experiment import load_experiment
 from evoflash.evolve.tasks.maths import uniform
@@ -48,14 +48,14 @@ def plain_python_score(robot, circuit, key=0.0):
 def test_the_engine_equals_plain_python_in_every_bit():
     robot, circuit = population_of(3, 6)
     robot = dataclasses.replace(robot, steps=200)
-    scores = Engine(Physics(robot), circuit.interface).run(circuit).scores[:, 0]
+    scores = Engine(physics_of(robot), circuit.interface).run(circuit).scores[:, 0]
     assert scores.tolist() == [plain_python_score(robot, circuit.individual(index)) for index in range(6)]
 
 
 @pytest.mark.parametrize("modules", [1, 3, 5])
 def test_a_score_does_not_depend_on_company_or_threads(modules):
     robot, circuit = population_of(modules, 90)
-    physics = Physics(robot)
+    physics = physics_of(robot)
     engine = Engine(physics, circuit.interface, threads=1)
     alone = [engine.run(circuit.individual(index)) for index in range(90)]
     assert len({outcome.module_steps for outcome in alone}) > 10
@@ -86,14 +86,17 @@ def counting_robot(helper):
 def test_an_edited_helper_is_not_served_from_the_cache():
     _, circuit = population_of(1, 1)
     robots = [counting_robot(lambda steps: steps), counting_robot(lambda steps: 2 * steps)]
-    assert [Engine(Physics(robot), circuit.interface).run(circuit).scores[0, 0] for robot in robots] == [3, 6]
+    assert [Engine(physics_of(robot), circuit.interface).run(circuit).scores[0, 0] for robot in robots] == [
+        3,
+        6,
+    ]
     assert robot_digest(robots[0]) != robot_digest(robots[1])
 
 
 @pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")
 def test_an_exception_in_a_task_stops_the_run():
     _, circuit = population_of(1, 1)
-    physics = Physics(counting_robot(lambda steps: (1.0, 2.0)[int(steps)]))
+    physics = physics_of(counting_robot(lambda steps: (1.0, 2.0)[int(steps)]))
     with pytest.raises(InputError, match="raised an exception"):
         Engine(physics, circuit.interface).run(circuit)
     episode = Episode(physics, circuit.interface)
@@ -135,7 +138,7 @@ def test_array_state_and_random_streams_follow_their_episode():
         broken=None,
     )
     keys = [10.0, 2.0**32 - 5, 30.0]
-    scores = Engine(Physics(robot), circuit.interface).run(circuit, keys).scores
+    scores = Engine(physics_of(robot), circuit.interface).run(circuit, keys).scores
     for individual in range(20):
         assert scores[individual].tolist() == [
             plain_python_score(robot, circuit.individual(individual), key) for key in keys

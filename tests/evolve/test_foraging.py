@@ -8,7 +8,7 @@ import pytest
 from evoflash.api import evolve
 from evoflash.evolve.circuit.channels import Interface
 from evoflash.evolve.engine.episode import Episode
-from evoflash.evolve.engine.physics import Physics
+from evoflash.evolve.engine.physics import physics_of
 from evoflash.evolve.tasks.foraging import Foraging
 
 ROBOT = Foraging(poison=True).robot()
@@ -18,7 +18,7 @@ PLANT, POISON = 0, 10
 
 @pytest.fixture(scope="module")
 def physics():
-    return Physics(ROBOT)
+    return physics_of(ROBOT)
 
 
 def world(placed=(), **fields):

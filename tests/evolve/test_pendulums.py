@@ -6,14 +6,14 @@ from scipy.integrate import solve_ivp
 
 from evoflash.evolve.circuit.channels import Interface
 from evoflash.evolve.engine.episode import Episode
-from evoflash.evolve.engine.physics import Physics
+from evoflash.evolve.engine.physics import physics_of
 from evoflash.evolve.tasks.maths import sincos, wrap
 from evoflash.evolve.tasks.pendulums import Cart, CoupledPendulums
 
 
 def start(modules, velocities=True):
     robot = CoupledPendulums(modules=modules, velocities=velocities).robot()
-    return robot, Episode(Physics(robot), Interface.of(robot.sensors, robot.actuators, robot.messages))
+    return robot, Episode(physics_of(robot), Interface.of(robot.sensors, robot.actuators, robot.messages))
 
 
 def test_sincos_and_wrap_match_the_library():

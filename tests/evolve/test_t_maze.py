@@ -12,7 +12,7 @@ from evoflash.evolve.circuit.builder import Builder
 from evoflash.evolve.circuit.channels import Interface
 from evoflash.evolve.circuit.network import Link, Network, Node
 from evoflash.evolve.engine.episode import Episode
-from evoflash.evolve.engine.physics import Physics
+from evoflash.evolve.engine.physics import physics_of
 from evoflash.evolve.scoring import judge_of
 from evoflash.evolve.tasks.t_maze import TMaze
 
@@ -29,7 +29,7 @@ LEARNER = (
 
 
 def start(key=0.0):
-    return Episode(Physics(ROBOT), INTERFACE, key)
+    return Episode(physics_of(ROBOT), INTERFACE, key)
 
 
 def play(episode, policy):

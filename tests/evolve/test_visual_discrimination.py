@@ -7,7 +7,7 @@ from evoflash.api import Controller, evolve
 from evoflash.evolve.circuit.channels import Interface
 from evoflash.evolve.circuit.machine import Machine
 from evoflash.evolve.engine.episode import Episode
-from evoflash.evolve.engine.physics import Physics
+from evoflash.evolve.engine.physics import physics_of
 from evoflash.evolve.tasks.visual_discrimination import VisualDiscrimination
 
 ROBOT = VisualDiscrimination().robot()
@@ -17,7 +17,7 @@ SHIFTED = {1: 6, 3: 8, 5: 9, 7: 1, 9: 3}  # plus 5, modulo 11, kept within 1..9
 
 @pytest.fixture(scope="module")
 def physics():
-    return Physics(ROBOT)
+    return physics_of(ROBOT)
 
 
 def pictures():

@@ -1,0 +1,58 @@
+"""Loads a task from a user's Python file, named as `my_robot.py:Walker`."""
+
+import inspect
+import sys
+from pathlib import Path
+from types import ModuleType
+
+from ..errors import InputError
+from ..files import read_text, suggest
+from .tasks.task import Task, describe_exception
+
+
+def names_a_file(name: str) -> bool:
+    return name.lower().endswith(".py") or ".py:" in name.lower()
+
+
+def load_task_class(name: str, folder: Path) -> type[Task]:
+    """Runs the file afresh, so that an edit always takes effect."""
+    file, _, class_name = (name, "", "") if name.lower().endswith(".py") else name.rpartition(":")
+    path = (folder / file).resolve()
+    module = _run(path, read_text(path))
+    tasks = {
+        key: value
+        for key, value in vars(module).items()
+        if isinstance(value, type) and issubclass(value, Task) and value is not Task
+    }
+    if not tasks:
+        raise InputError(f"{path} defines no subclass of Task")
+    if class_name not in tasks:
+        raise InputError(
+            f"task.name must read {file}:CLASS, with a task of that file; {suggest(class_name, tasks)}"
+        )
+    if inspect.isabstract(tasks[class_name]):
+        raise InputError(f"{path}: {class_name} has no method robot()")
+    return tasks[class_name]
+
+
+def _run(path: Path, source: str) -> ModuleType:
+    module = ModuleType(f"evoflash_task_{path.stem}")
+    module.__file__ = str(path)
+    sys.modules[module.__name__] = module
+    loaded, wrote_bytecode = set(sys.modules), sys.dont_write_bytecode
+    # Files beside it can be imported. They are neither cached nor kept, so that their edits count too.
+    sys.path.insert(0, str(path.parent))
+    sys.dont_write_bytecode = True
+    try:
+        exec(compile(source, str(path), "exec", dont_inherit=True), vars(module))
+    except SyntaxError as error:
+        raise InputError(f"{error.filename}, line {error.lineno}: {error.msg}") from error
+    except Exception as error:
+        raise InputError(f"loading the task raised {describe_exception(error)}") from error
+    finally:
+        sys.path.remove(str(path.parent))
+        sys.dont_write_bytecode = wrote_bytecode
+        for key in set(sys.modules) - loaded:
+            if Path(getattr(sys.modules[key], "__file__", None) or "").parent == path.parent:
+                del sys.modules[key]
+    return module

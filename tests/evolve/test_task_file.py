@@ -1,0 +1,88 @@
+import pytest
+
+from evoflash.errors import InputError
+from evoflash.evolve.run import evolve
+from evoflash.evolve.scoring import evaluate
+
+SOURCE = """\
+from pathlib import Path
+from typing import NamedTuple
+from evoflash.task import Robot, Task, analog
+import wages
+
+Path(__file__).with_name("ran").touch()
+
+class State(NamedTuple):
+    x: float
+
+def reset(index, count, key, p):
+    return State(0.0)
+
+def sense(s, left, right, p):
+    return (s.x,)
+
+def step(s, left, right, act, p):
+    reward = wages.pay(s.x)
+    return State(s.x + 1), reward, False
+
+class Walker(Task):
+    steps: int = 3
+
+    def robot(self):
+        channels = dict(sensors=[analog("x", 0, 9)], actuators=[analog("u", -1, 1)])
+        return Robot(**channels, period=0.1, steps=self.steps, reset=reset, sense=sense, step=step)
+"""
+
+
+@pytest.fixture
+def project(tmp_path):
+    (tmp_path / "e.toml").write_text('task.name = "my_robot.py:Walker"\nsearch.evaluations = 5')
+    (tmp_path / "my_robot.py").write_text(SOURCE)
+    (tmp_path / "wages.py").write_text("def pay(x):\n    return 1 * x\n")
+    return tmp_path
+
+
+def test_an_edit_to_a_helper_file_takes_effect(project):
+    assert evolve(project / "e.toml", project / "one").fitness == 3
+    (project / "wages.py").write_text("def pay(x):\n    return 2 * x\n")
+    assert evolve(project / "e.toml", project / "two").fitness == 6
+    with pytest.raises(InputError, match="code has changed"):
+        evolve(project / "e.toml", project / "one")
+
+
+def test_a_stored_controller_runs_no_file_unless_it_is_named(project, monkeypatch):
+    result = evolve(project / "e.toml", project / "out")
+    assert evaluate(result.controller, ["task.steps=4"]).fitness == 6
+    (project / "ran").unlink()
+    monkeypatch.chdir(project)
+    for overrides in ([], ["task.steps=4"], ["task.names=1"]):
+        with pytest.raises(InputError, match="only if you name it"):
+            evaluate(result.path, overrides)
+    assert not (project / "ran").exists()
+    assert evaluate(result.path, ["task.name=my_robot.py:Walker"]).fitness == 3
+
+
+def test_code_that_numba_refuses_is_pointed_at_and_runs_as_plain_python(project):
+    (project / "my_robot.py").write_text(SOURCE.replace("wages.pay(s.x)", "len(Path('abc').name) + s.x"))
+    with pytest.raises(InputError, match=r'my_robot.py, line 18: .*Path.*task.engine = "python"'):
+        evolve(project / "e.toml", project / "out")
+    assert evolve(project / "e.toml", project / "out", ["task.engine=python"]).fitness == 12
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("class Walker", "class Walkers", "did you mean 'Walkers'"),
+        ("return (s.x,)", "return (s.x", "my_robot.py, line 15"),
+        ("return (s.x,)", "return s.x, s.x", "a tuple of 1 values"),
+        ("State(0.0)", "(0.0,)", "NamedTuple"),
+        (", reward, False", ", reward", r"\(State, reward, done\)"),
+        ("wages.pay(s.x)", "1 / (s.x - 2)", "ZeroDivisionError at .*my_robot.py, line 18"),
+        ('"x", 0, 9', '"x", 9, 0', "line 25: channel 'x' needs low < high"),
+        ("steps=self.steps", "steps=10**9", "steps must be a whole number from 1 to"),
+    ],
+)
+def test_a_mistake_is_named(project, old, new, message):
+    (project / "my_robot.py").write_text(SOURCE.replace(old, new))
+    with pytest.raises(InputError, match=message):
+        evolve(project / "e.toml", project / "out", ["task.engine=python"])
