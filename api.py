@@ -11,9 +11,12 @@ from .evolve.run import EvolveResult, evolve
 from .evolve.scoring import Evaluation, evaluate
 from .evolve.starter import init
 from .firmware.build import build, build_robot
-from .firmware.image import Image
 from .firmware.emulate import emulate
+from .firmware.image import Image
+from .firmware.programs import Inventory, boards
+from .hil.flash import FlashError, FlashResult, flash
 from .hil.harness import HilResult, hil
+from .hil.monitor import MonitorResult, monitor
 
 __all__ = [
     "Controller",
@@ -21,11 +24,16 @@ __all__ = [
     "Evaluation",
     "EvoflashError",
     "EvolveResult",
+    "FlashError",
+    "FlashResult",
     "HilResult",
     "Image",
     "InputError",
     "Inspection",
+    "Inventory",
+    "MonitorResult",
     "RunResult",
+    "boards",
     "build",
     "build_robot",
     "draw",
@@ -33,9 +41,11 @@ __all__ = [
     "evaluate",
     "evolve",
     "export",
+    "flash",
     "hil",
     "init",
     "inspect",
+    "monitor",
     "replay",
     "run",
 ]

@@ -70,6 +70,11 @@ def cache_folder(purpose: str) -> Path:
     return Path(root) / purpose
 
 
+def spreadsheet_text(name: str) -> str:
+    """A spreadsheet would run a cell that starts like a formula."""
+    return f"'{name}" if name[0] in "=+-@\t\r" else name
+
+
 def suggest(word: str, choices: Iterable[str]) -> str:
     """The tail of a message about an unknown word: the nearest choice, or all of them."""
     known = list(choices)

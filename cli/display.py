@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from ..evolve.circuit.controller import Controller
     from ..evolve.run import EvolveResult
     from ..evolve.scoring import Evaluation
-    from ..firmware.build import Image
+    from ..firmware.image import Image
     from ..hil.harness import HilResult
     from .pipeline import RunResult
 
@@ -79,8 +79,9 @@ def table(header: Sequence[str], rows: Sequence[Sequence[int]], as_json: bool) -
     if as_json:
         show({"channels": header, "rows": rows}, (), as_json)
         return
-    # A spreadsheet would run a name that starts like a formula.
-    names = [f"'{name}" if name[0] in "=+-@\t\r" else name for name in header]
+    from ..files import spreadsheet_text
+
+    names = [spreadsheet_text(name) for name in header]
     csv.writer(sys.stdout, lineterminator="\n").writerows([names, *rows])
 
 
@@ -108,7 +109,14 @@ def evolution(result: "EvolveResult", as_json: bool) -> None:
 
 
 def image(built: "Image", as_json: bool) -> None:
-    show(asdict(built), [*_image_lines(built), *_file_lines([built.elf, built.hex, built.bin])], as_json)
+    show(asdict(built), built_lines(built), as_json)
+
+
+def built_lines(built: "Image") -> Lines:
+    from ..firmware.image import NativeImage
+
+    paths = [built.elf, built.hex, built.bin] if isinstance(built, NativeImage) else [built.files[0].parent]
+    return [*_image_lines(built), *_file_lines(paths)]
 
 
 def validation(result: "HilResult", as_json: bool) -> None:
@@ -120,10 +128,11 @@ def run(result: "RunResult", as_json: bool) -> None:
     data = asdict(result.validation) | _evolution_data(result.evolution)
     data |= {"flash_bytes": result.image.flash_bytes, "ram_bytes": result.image.ram_bytes}
     data |= {"instructions_per_step": result.instructions_per_step, "files": result.files}
+    count = result.instructions_per_step
     lines = [
         *_evolution_lines(result.evolution),
         *_image_lines(result.image),
-        ("step", f"{result.instructions_per_step:,} instructions at worst"),
+        *([] if count is None else [("step", f"{count:,} instructions at worst")]),
         *_validation_lines(result.validation),
         *_file_lines(result.files),
     ]
@@ -152,6 +161,13 @@ def _evolution_lines(result: "EvolveResult") -> Lines:
 
 
 def _image_lines(built: "Image") -> Lines:
+    from ..firmware.image import NativeImage
+
+    if not isinstance(built, NativeImage):
+        return [
+            ("flash", f"{built.flash_bytes:,} bytes in {len(built.files)} files for {built.board}"),
+            ("RAM", f"{built.ram_bytes:,} bytes of arrays, besides the interpreter and the code"),
+        ]
     return [
         (
             "flash",

@@ -9,6 +9,7 @@ from ..files import PathLike, suggest, write_atomically
 from . import arduino, c, micropython
 from .c_stages import check_goal
 from .golden import golden_vectors
+from .plan import Plan
 from .specialise import specialise
 from .stamp import is_untouched
 
@@ -36,10 +37,14 @@ def render_c(
 
 def render_micropython(controller: Controller, name: str, viper: bool = False) -> dict[str, str]:
     """The text of `NAME.py`, by file name. With `viper` it needs a port that has the native emitter."""
+    return micropython.render_plan(micropython_plan(controller), controller, name, viper)
+
+
+def micropython_plan(controller: Controller) -> Plan:
     found = find_fold(controller.circuit)
     fits = found is not None and found.table_entries <= micropython.MAX_TABLE_ENTRIES
     circuit = fold(controller.circuit, found) if fits else controller.circuit
-    return micropython.render_plan(specialise(circuit), controller, name, viper)
+    return specialise(circuit)
 
 
 def export(

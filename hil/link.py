@@ -2,6 +2,7 @@
 
 import secrets
 import time
+from collections import deque
 from contextlib import suppress
 
 import serial
@@ -21,6 +22,9 @@ REFUSALS = {
     protocol.REFUSED_UNKNOWN_KIND: "it does not know that request",
     protocol.REFUSED_WRONG_LENGTH: "the request has the wrong length",
     protocol.REFUSED_NOT_TESTING: "it is not in test mode",
+    protocol.REFUSED_NOT_DISARMED: "it is not disarmed",
+    protocol.REFUSED_NOT_WIRED: "its image has no wiring; flash it from a robot file",
+    protocol.REFUSED_NO_HEARTBEAT: "arming needs a heartbeat",
 }
 
 
@@ -30,6 +34,7 @@ class Link:
     def __init__(self, port: str) -> None:
         self.port = port
         self.retries = 0
+        self.samples: deque[tuple[int, bytes]] = deque()  # counter and payload, heard while awaiting replies
         self._nonce = secrets.randbits(16)
         self._counter = 0
         self._kind = 0
@@ -73,7 +78,9 @@ class Link:
         while time.monotonic() < deadline:
             *frames, self._unread = (self._unread + self._read(frame_bytes)).split(protocol.DELIMITER)
             self._unread = self._unread[-2 * frame_bytes :]  # endless noise must not fill the memory
-            for kind, nonce, counter, payload in filter(None, map(protocol.decode, frames)):
+            sound = list(filter(None, map(protocol.decode, frames)))
+            self.samples += [frame[2:] for frame in sound if frame[:2] == (protocol.SAMPLE, self._nonce)]
+            for kind, nonce, counter, payload in sound:
                 if (nonce, counter) != (self._nonce, self._counter):
                     continue
                 if kind == self._kind | protocol.REPLY:

@@ -1,0 +1,134 @@
+"""The commands that make, study and export a controller."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from . import display
+from .options import AsJson, Board, ControllerFile, ExperimentFile, Out, Overrides, Ports, Threads
+
+app = typer.Typer()
+
+
+@app.command()
+def init(
+    path: Annotated[Path, typer.Argument(help="The file to write, or a folder for it.")] = Path(
+        "experiment.toml"
+    ),
+    as_json: AsJson = False,
+) -> None:
+    """Write a commented starter experiment."""
+    from ..evolve.starter import init
+
+    display.files([init(path)], as_json)
+
+
+@app.command()
+def run(
+    experiment: ExperimentFile,
+    out: Out,
+    board: Board = None,
+    ports: Ports = None,
+    overrides: Overrides = None,
+    threads: Threads = None,
+    as_json: AsJson = False,
+) -> None:
+    """Evolve, export, build, and validate on emulated boards, or flash each --port and validate there."""
+    from .pipeline import run
+
+    with display.progress() as report:
+        result = run(
+            experiment, out, overrides or (), board=board, ports=ports or (), threads=threads, progress=report
+        )
+    display.run(result, as_json)
+    raise typer.Exit(0 if result.validation.passed else 1)
+
+
+@app.command()
+def evolve(
+    experiment: ExperimentFile,
+    out: Out,
+    overrides: Overrides = None,
+    threads: Threads = None,
+    as_json: AsJson = False,
+) -> None:
+    """Evolve DIR/controller.json. The same command again resumes."""
+    from ..evolve.run import evolve
+
+    with display.progress() as report:
+        result = evolve(experiment, out, overrides or (), threads=threads, progress=report)
+    display.evolution(result, as_json)
+
+
+@app.command()
+def evaluate(
+    controller: ControllerFile, overrides: Overrides = None, threads: Threads = None, as_json: AsJson = False
+) -> None:
+    """Score a controller again."""
+    from ..evolve.scoring import evaluate
+
+    display.evaluation(evaluate(controller, overrides or (), threads=threads), as_json)
+
+
+@app.command()
+def replay(
+    controller: ControllerFile,
+    inputs: Annotated[
+        Path, typer.Argument(metavar="INPUTS.csv", help="Raw inputs under a header of channel names.")
+    ],
+    as_json: AsJson = False,
+) -> None:
+    """Run one module from reset on rows of inputs, and print its outputs as CSV."""
+    from ..evolve.circuit.controller import Controller
+    from ..evolve.replay import replay
+
+    loaded = Controller.load(controller)
+    display.table(
+        [channel.name for channel in loaded.interface.outputs], replay(loaded, inputs).tolist(), as_json
+    )
+
+
+@app.command()
+def inspect(
+    controller: ControllerFile,
+    picture: Annotated[
+        Path | None, typer.Option("--draw", metavar="FILE", help="Also draw it, as a .png or .svg file.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Show a controller's channels, signals, proven ranges, operation counts and network."""
+    from ..evolve.circuit.controller import Controller
+
+    loaded, written = Controller.load(controller), []
+    if picture is not None:
+        from .drawing import draw
+
+        written.append(draw(loaded, picture))
+    display.inspection(loaded, written, as_json)
+
+
+@app.command()
+def export(
+    controller: ControllerFile,
+    out: Out,
+    target: Annotated[
+        str, typer.Option("--target", metavar="TARGET", help="c, micropython or arduino.")
+    ] = "c",
+    name: Annotated[
+        str, typer.Option("--name", metavar="NAME", help="Names the files and symbols.")
+    ] = "controller",
+    viper: Annotated[bool, typer.Option("--viper", help="MicroPython for the viper emitter.")] = False,
+    optimize: Annotated[
+        str | None, typer.Option(metavar="GOAL", help="C for speed (default) or size.")
+    ] = None,
+    self_test: Annotated[bool, typer.Option("--self-test", help="Add NAME_self_test to the C.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Write a controller as source code."""
+    from ..codegen.export import export
+
+    files = export(
+        controller, out, target=target, name=name, viper=viper, optimize=optimize, self_test=self_test
+    )
+    display.files(files, as_json)

@@ -1,0 +1,196 @@
+"""The commands that build for boards and speak to them."""
+
+import signal
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from ..errors import DeviceError, InputError
+from . import display, display_device
+from .options import AsJson, Board, Compiler, ControllerFile, Goal, ModuleId, Out, Overrides, Ports, RobotFile
+
+if TYPE_CHECKING:
+    from ..firmware.image import Image
+
+app = typer.Typer()
+
+
+@app.command()
+def boards(as_json: AsJson = False) -> None:
+    """List the boards, the tools that are missing for them, and the USB serial ports."""
+    from ..firmware.programs import boards
+
+    display_device.inventory(boards(), as_json)
+
+
+@app.command()
+def build(
+    controller: ControllerFile,
+    out: Out,
+    board: Board = None,
+    robot: RobotFile = None,
+    module: ModuleId = None,
+    optimize: Goal = None,
+    compiler: Compiler = None,
+    as_json: AsJson = False,
+) -> None:
+    """Build a firmware image (by default for microbit), or one for each module of a robot."""
+    from ..firmware.build import build_robot
+
+    if robot is not None and module is None and board is None:
+        images = build_robot(controller, robot, out, optimize=optimize, compiler=compiler)
+        display_device.images(images, as_json)
+    else:
+        display.image(_build_one(controller, out, board, robot, module, optimize, compiler), as_json)
+
+
+@app.command()
+def emulate(
+    controller: ControllerFile,
+    board: Board = None,
+    robot: RobotFile = None,
+    module: ModuleId = None,
+    optimize: Goal = None,
+    compiler: Compiler = None,
+    as_json: AsJson = False,
+) -> None:
+    """Serve one emulated module until stopped. The first line of output is its port."""
+    from tempfile import TemporaryDirectory
+
+    from ..firmware.emulate import emulate_image
+
+    with TemporaryDirectory(prefix="evoflash-") as out:
+        image = _build_one(controller, Path(out), board, robot, module, optimize, compiler)
+        with emulate_image(image) as emulated:
+            display.port(emulated.port, as_json)
+            emulated.wait()
+
+
+@app.command()
+def flash(
+    controller: ControllerFile,
+    board: Board = None,
+    port: Annotated[
+        str | None, typer.Option("--port", metavar="PORT", help="The module's serial port.")
+    ] = None,
+    robot: RobotFile = None,
+    module: ModuleId = None,
+    probe: Annotated[
+        str | None,
+        typer.Option(metavar="SERIAL", help="The debug probe, if it is not the port's own device."),
+    ] = None,
+    tool: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="The flasher. Default: the board's first that is installed."),
+    ] = None,
+    optimize: Goal = None,
+    compiler: Compiler = None,
+    force: Annotated[
+        bool, typer.Option("--force", help="Change a module's id, and set a user's main.py aside.")
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Program one module, or each module of a robot, and verify by handshake."""
+    from ..hil.flash import FlashError, flash
+
+    try:
+        with display.progress() as report:
+            result = flash(
+                controller,
+                board=board,
+                port=port,
+                robot=robot,
+                module=module,
+                probe=probe,
+                tool=tool,
+                optimize=optimize,
+                compiler=compiler,
+                force=force,
+                progress=report,
+            )
+    except FlashError as error:
+        if as_json:
+            display_device.flashed(error.result, as_json)
+        raise
+    display_device.flashed(result, as_json)
+
+
+@app.command()
+def hil(
+    controller: ControllerFile,
+    ports: Ports = None,
+    emulate: Annotated[
+        str | None, typer.Option(metavar="BOARD", help="Emulate a board for each module.")
+    ] = None,
+    robot: RobotFile = None,
+    overrides: Overrides = None,
+    as_json: AsJson = False,
+) -> None:
+    """Check boards against the simulator, bit for bit."""
+    from ..hil.harness import hil
+
+    with display.progress() as report:
+        result = hil(
+            controller, ports=ports or (), emulate=emulate, robot=robot, overrides=overrides or (), progress=report
+        )
+    display.validation(result, as_json)
+    raise typer.Exit(0 if result.passed else 1)
+
+
+@app.command()
+def monitor(
+    controller: ControllerFile,
+    ports: Ports = None,
+    robot: RobotFile = None,
+    arm: Annotated[bool, typer.Option("--arm", help="Arm the modules: the robot will move.")] = False,
+    seconds: Annotated[float | None, typer.Option(metavar="S", help="Default: until Ctrl-C.")] = None,
+    csv: Annotated[Path | None, typer.Option(metavar="FILE", help="Record telemetry to a new file.")] = None,
+    every: Annotated[int, typer.Option(metavar="N", help="Record every Nth tick.")] = 1,
+    as_json: AsJson = False,
+) -> None:
+    """Watch modules, arm them and record them. They are disarmed at the end."""
+    from ..hil.monitor import monitor
+
+    for ending in {"SIGTERM", "SIGHUP"} & set(signal.Signals.__members__):
+        signal.signal(signal.Signals[ending], signal.default_int_handler)
+    with display.progress() as report:
+        result = monitor(
+            controller,
+            ports=ports or (),
+            robot=robot,
+            arm=arm,
+            seconds=seconds,
+            csv=csv,
+            every=every,
+            progress=report,
+        )
+    display_device.monitored(result, as_json)
+    if result.failure:
+        raise DeviceError(result.failure)
+
+
+def _build_one(
+    controller: Path,
+    out: Path,
+    board: str | None,
+    robot: Path | None,
+    module: int | None,
+    optimize: str | None,
+    compiler: str | None,
+) -> "Image":
+    from ..firmware.build import build, build_module
+    from ..firmware.robot_file import load_robot
+
+    if robot is None:
+        board = "microbit" if board is None else board
+        return build(controller, out, board=board, module=module, optimize=optimize, compiler=compiler)
+    if board is not None:
+        raise InputError("the robot file names the boards, so give no other")
+    modules = load_robot(robot).modules
+    if module is None and len(modules) == 1:
+        module = 0
+    if module is None or not 0 <= module < len(modules):
+        raise InputError(f"choose a module of {robot} with --module, from 0 to {len(modules) - 1}")
+    folder = out / f"module-{module}"
+    return build_module(controller, modules[module], folder, optimize=optimize, compiler=compiler)

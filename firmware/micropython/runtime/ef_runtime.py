@@ -1,0 +1,37 @@
+"""Runs the module until someone asks for the REPL."""
+
+import ef_config as config
+import machine
+from ef_pins import Pins
+
+LONGEST_WAIT_MS = 50
+
+
+def run() -> None:
+    pins = Pins()
+    module = None
+    try:
+        if config.HOOKS:
+            pins.start_hooks()
+        # Compiling the controller takes a while, so the actuators are made safe first.
+        from ef_console import Console
+        from ef_module import Module
+        from ef_session import Session
+
+        console = Console()
+        session = Session(console)
+        module = Module(pins)
+        while True:
+            session.poll(module)
+            if module.poll():
+                session.after_tick(module)
+            console.wait(min(module.idle_us() // 1000, LONGEST_WAIT_MS))
+    except KeyboardInterrupt:
+        pass
+    finally:
+        pins.make_safe()
+        if module:
+            for neighbour in module.neighbours:
+                neighbour.send_stop()
+    if module and module.watchdog:
+        machine.reset()  # nothing else stops a watchdog; the module comes back idle, and Ctrl-C then works

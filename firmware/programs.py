@@ -1,0 +1,113 @@
+"""The outside programs that boards need: whether each is there, how to get it, and running one."""
+
+import shutil
+import subprocess
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from serial.tools.list_ports import comports
+
+from ..errors import DeviceError
+from .boards import Board, NativeBoard, board_names, load_board
+
+LONGEST_RUN_SECONDS = 180
+LAST_LINES = 6
+INSTALL = {
+    "arm-none-eabi-gcc": "apt install gcc-arm-none-eabi",
+    "avr-gcc": "apt install gcc-avr avr-libc",
+    "avrdude": "apt install avrdude",
+    "micropython": "conda install -c conda-forge micropython",
+    "openocd": "apt install openocd",
+    "pyocd": "pip install pyocd",
+    "qemu-system-arm": "apt install qemu-system-arm",
+    "simavr": "apt install gcc libsimavr-dev libelf-dev",
+}
+BUILT_IN = ("zig", "unicorn", "mpremote", "drive", "host", "none")
+SIMAVR_HEADERS = [Path(root) / "simavr" / "sim_avr.h" for root in ("/usr/include", "/usr/local/include")]
+
+
+@dataclass(frozen=True)
+class Tool:
+    name: str
+    found: bool
+    install: str | None
+
+
+@dataclass(frozen=True)
+class BoardTools:
+    """Any one of `flash` is enough."""
+
+    name: str
+    description: str
+    build: Tool
+    emulate: Tool | None
+    flash: list[Tool]
+
+
+@dataclass(frozen=True)
+class SerialPort:
+    port: str
+    usb_serial: str | None
+    description: str
+
+
+@dataclass(frozen=True)
+class Inventory:
+    boards: list[BoardTools]
+    ports: list[SerialPort]
+
+
+def boards() -> Inventory:
+    """The built-in boards with their tools, and the USB serial ports. No port is opened."""
+    ports = [
+        SerialPort(found.device, found.serial_number, found.description)
+        for found in sorted(comports())
+        if found.vid is not None
+    ]
+    return Inventory([_tools_of(load_board(name)) for name in board_names()], ports)
+
+
+def tool(name: str) -> Tool:
+    if name == "simavr":  # a library, which a small runner is compiled against
+        return Tool(name, any(header.is_file() for header in SIMAVR_HEADERS), INSTALL[name])
+    return Tool(name, name in BUILT_IN or shutil.which(name) is not None, INSTALL.get(name))
+
+
+def run_tool(name: str, command: Sequence[object], folder: Path) -> str:
+    """Its output. It runs in `folder`, so that files have plain names and no stray configuration is read."""
+    try:
+        finished = subprocess.run(
+            [str(word) for word in command],
+            cwd=folder,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            errors="replace",
+            timeout=LONGEST_RUN_SECONDS,
+        )
+    except subprocess.TimeoutExpired as error:
+        raise DeviceError(f"{name} did not finish in {LONGEST_RUN_SECONDS} s") from error
+    except OSError as error:
+        raise DeviceError(f"cannot run {name}: {error.strerror}") from error
+    if finished.returncode != 0:
+        lines = list(dict.fromkeys(filter(None, map(str.strip, finished.stdout.splitlines()))))
+        if "Traceback (most recent call last):" in lines:
+            lines = lines[-1:]
+        raise DeviceError(f"{name} failed (status {finished.returncode}): {' | '.join(lines[-LAST_LINES:])}")
+    return finished.stdout
+
+
+def _tools_of(board: Board) -> BoardTools:
+    compiler = ("zig" if board.target else board.gcc) if isinstance(board, NativeBoard) else None
+    program = board.emulator and {"qemu": "qemu-system-arm"}.get(
+        board.emulator.program, board.emulator.program
+    )
+    return BoardTools(
+        board.name,
+        board.description,
+        tool(compiler or "none"),
+        tool(program) if program else None,
+        [tool(name) for name in board.flashing.tools],
+    )
