@@ -5,7 +5,7 @@ import json
 import sys
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -64,7 +64,8 @@ class _Log:
         if stage != self._stage or time.monotonic() >= self._due:
             self._stage, self._due = stage, time.monotonic() + _SECONDS_BETWEEN_LOG_LINES
             count = f"{done:,} of {total:,}" if total else ""
-            print("  ".join(part for part in (stage, count, note) if part), file=sys.stderr)
+            with suppress(OSError):  # a closed log must not end the work
+                print("  ".join(part for part in (stage, count, note) if part), file=sys.stderr)
 
 
 def files(paths: Sequence[Path], as_json: bool) -> None:

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from ..errors import EvoflashError
+from ..errors import DeviceError, EvoflashError
 from . import commands_controller, commands_device
 
 app = typer.Typer(
@@ -24,3 +24,6 @@ def main() -> None:
     except EvoflashError as error:
         print(f"error: {error}", file=sys.stderr)
         sys.exit(error.exit_status)
+    except (OSError, MemoryError) as error:
+        print(f"error: {str(error) or 'out of memory'}", file=sys.stderr)
+        sys.exit(DeviceError.exit_status)

@@ -3,6 +3,8 @@
 import io
 import json
 import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -33,12 +35,14 @@ class Checkpoint(NamedTuple):
         write_atomically(path, content.getvalue())
 
 
-def load_checkpoint(path: Path) -> Checkpoint:
+@contextmanager
+def opened_checkpoint(path: Path) -> Iterator[Checkpoint]:
+    """A field that turns out to be missing or misshapen within the block also counts as damage."""
     try:
         with np.load(path, allow_pickle=False) as stored:
             arrays = dict(stored)
         header = parse_versioned(arrays.pop("header").tobytes().decode(), path, "checkpoint", FORMAT_VERSION)
         checkpoint = Checkpoint(**header)
-        return checkpoint._replace(search=checkpoint.search | arrays)
-    except (OSError, ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile) as error:
+        yield checkpoint._replace(search=checkpoint.search | arrays)
+    except (OSError, ValueError, LookupError, TypeError, EOFError, RuntimeError, zipfile.BadZipFile) as error:
         raise InputError(f"{path} is damaged and cannot be resumed; choose another output folder") from error

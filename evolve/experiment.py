@@ -179,7 +179,7 @@ def sets_task_name(overrides: Sequence[str]) -> bool:
 
 def overridden(data: Mapping[str, Any], overrides: Sequence[str]) -> dict[str, Any]:
     result = copy.deepcopy(dict(data))
-    for override in overrides:
+    for override in [overrides] if isinstance(overrides, str) else overrides:
         key, equals, text = (part.strip() for part in override.partition("="))
         if not (key and equals and text):
             raise InputError(f"an override reads KEY=VALUE, such as task.modules=5, not {override!r}")
@@ -190,7 +190,9 @@ def overridden(data: Mapping[str, Any], overrides: Sequence[str]) -> dict[str, A
             if not isinstance(table, dict):
                 raise InputError(f"cannot set {key}: {name} is not a table")
         try:
-            table[last] = tomllib.loads(f"value = {text}")["value"]
+            table[last] = tomllib.loads(f"value = {text.lower() if text in ('True', 'False') else text}")[
+                "value"
+            ]
         except tomllib.TOMLDecodeError:
             table[last] = text  # a shell has usually eaten the quotes of a string
     return result

@@ -10,8 +10,10 @@ import filelock
 from ..errors import InputError
 from ..files import PathLike
 from .checkpoint import Checkpoint
+from .circuit.controller import Controller
 from .experiment import flattened
 
+BEST_SO_FAR = "best-so-far.json"
 CHECKPOINT, CONTROLLER, HISTORY = "checkpoint.npz", "controller.json", "history.csv"
 FITNESS_CURVE, ANIMATION = "fitness.png", "robot.gif"
 _BUDGET = "search.evaluations"
@@ -29,7 +31,7 @@ def claimed(out: PathLike) -> Iterator[Path]:
     except OSError as error:
         raise InputError(f"cannot use {folder} as the output folder: {error.strerror}") from error
     with lock:
-        for name in (CHECKPOINT, CONTROLLER, HISTORY, FITNESS_CURVE, ANIMATION):
+        for name in (CHECKPOINT, CONTROLLER, BEST_SO_FAR, HISTORY, FITNESS_CURVE, ANIMATION):
             if (folder / name).exists() and not (folder / CHECKPOINT).exists():
                 raise InputError(
                     f"{folder / name} exists and no run there made it; choose another output folder"
@@ -37,6 +39,16 @@ def claimed(out: PathLike) -> Iterator[Path]:
             for draft in folder.glob(f".{name}.*.tmp"):  # left by a process that was killed
                 draft.unlink()
         yield folder
+
+
+def check_replaceable(folder: Path, experiment: dict[str, Any]) -> None:
+    """A controller in the folder must be this run's own, from a smaller budget."""
+    if (folder / CONTROLLER).exists():
+        stored = flattened(Controller.load(folder / CONTROLLER).experiment)
+        if stored | {_BUDGET: 0} != flattened(experiment) | {_BUDGET: 0}:
+            raise InputError(
+                f"{folder / CONTROLLER} is from another experiment; move it, or choose another folder"
+            )
 
 
 def check_continues(
@@ -50,7 +62,9 @@ def check_continues(
         if (new[key] < old[key] if key == _BUDGET else old.get(key) != new.get(key))
     ]
     if not changes and checkpoint.task_digest != task_digest:
-        changes = ["the task's code has changed"]
+        python = checkpoint.task_digest.partition(":")[0]
+        same_python = task_digest.startswith(f"{python}:")
+        changes = ["the task's code has changed" if same_python else f"it ran under Python {python}"]
     if changes:
         raise InputError(
             f"{folder} holds a run of another experiment ({'; '.join(changes)}). "

@@ -1,19 +1,22 @@
 """Runs an experiment in a folder, so that it can be stopped at any moment and resumed."""
 
+import sys
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import cast
 
+from ..errors import InputError
 from ..files import PathLike, write_atomically
 from ..progress import Progress, silent
-from .checkpoint import Checkpoint, load_checkpoint
+from .checkpoint import Checkpoint, opened_checkpoint
 from .circuit.controller import Controller
 from .engine.physics import robot_digest
 from .evolution import Evolution, Tally, single_threaded_blas
 from .experiment import ExperimentLike, load_experiment
-from .folder import CHECKPOINT, CONTROLLER, HISTORY, check_continues, claimed
+from .folder import BEST_SO_FAR, CHECKPOINT, CONTROLLER, HISTORY, check_continues, check_replaceable, claimed
 
 CHECKPOINT_SECONDS = 2.0
 _WORK_PER_CHECKPOINT = 20  # a large checkpoint is written less often, to stay under 5% of the time
@@ -50,6 +53,7 @@ def evolve(
             rows = "".join(f"{evaluation},{fitness!r}\n" for evaluation, fitness in tally.records)
             write_atomically(folder / HISTORY, "evaluation,best_fitness\n" + rows)
             controller.save(folder / CONTROLLER)
+            (folder / BEST_SO_FAR).unlink(missing_ok=True)
     return EvolveResult(
         controller=controller,
         path=folder / CONTROLLER,
@@ -64,12 +68,17 @@ def evolve(
 
 
 def _run_to_budget(evolution: Evolution, folder: Path, progress: Progress) -> None:
-    plain, digest = evolution.experiment.to_plain(), robot_digest(evolution.robot)
+    plain = evolution.experiment.to_plain()
+    digest = (
+        f"{sys.version_info.major}.{sys.version_info.minor}:{robot_digest(evolution.robot)}"  # of bytecode
+    )
     if (folder / CHECKPOINT).exists():
-        checkpoint = load_checkpoint(folder / CHECKPOINT)
-        check_continues(checkpoint, plain, digest, folder)
-        evolution.search.restore(checkpoint.search)
-        evolution.tally = Tally(**checkpoint.tally)
+        with opened_checkpoint(folder / CHECKPOINT) as checkpoint:
+            if checkpoint.tally["evaluations"] or (folder / CONTROLLER).exists():
+                check_continues(checkpoint, plain, digest, folder)
+                evolution.search.restore(checkpoint.search)
+                evolution.tally = Tally(**checkpoint.tally)
+    check_replaceable(folder, plain)
     tally = evolution.tally
     origin = time.perf_counter() - tally.seconds
 
@@ -85,10 +94,14 @@ def _run_to_budget(evolution: Evolution, folder: Path, progress: Progress) -> No
         best = "" if tally.fitness is None else f"best {tally.fitness:.4g}"
         progress("evolving", tally.evaluations, evolution.experiment.evaluations, best)
 
-    due = 0.0
+    due, shown = 0.0, 0
     while evolution.next_batch_fits:
         if time.perf_counter() >= due:
             due = save()
+            if len(tally.records) > shown:
+                shown = len(tally.records)
+                with suppress(InputError):  # a champion that fails fresh trials may yet be beaten
+                    evolution.champion().save(folder / BEST_SO_FAR)
         advance()
     save()
     # A last, partial batch stays out of the checkpoint: a raised budget then scores that batch whole.

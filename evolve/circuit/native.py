@@ -5,11 +5,13 @@ helper changed. Each function is therefore entered through a stub file named by 
 """
 
 import ctypes
-import importlib.util
+import pickle
 import sys
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
+from types import ModuleType
 from typing import Any, NamedTuple
 
 import numba
@@ -17,6 +19,7 @@ import numpy as np
 from numba.core.extending import register_jitable
 from numpy.typing import DTypeLike, NDArray
 
+from ...errors import InputError
 from ...files import cache_folder, write_atomically
 from .fingerprint import reach
 
@@ -43,14 +46,12 @@ def compile_native(function: Callable[..., int], kinds: str) -> Native:
     digest, helpers = reach(function, kinds, numba.__version__)
     arguments = ", ".join(f"a{index}" for index in range(len(kinds)))
     name = f"evoflash_native_{digest}"
-    stub = cache_folder("native") / f"{name}.py"
     with _compiling:
         if name not in sys.modules:
-            if not stub.exists():
-                write_atomically(stub, f"def entry({arguments}):\n    return body({arguments})\n")
             for helper in helpers:
                 _allow_in_compiled_code(helper)
-            _load(name, str(stub), function, numba.int64(*(_KINDS[kind][0] for kind in kinds)))
+            source = f"def entry({arguments}):\n    return body({arguments})\n"
+            _load(name, source, function, numba.int64(*(_KINDS[kind][0] for kind in kinds)))
     address = sys.modules[name].compiled.address
     return Native(address, prototype(kinds)(address))
 
@@ -64,16 +65,23 @@ def _allow_in_compiled_code(function: Callable[..., Any]) -> None:
     register_jitable(forceinline=True, error_model="numpy", no_cfunc_wrapper=True)(function)
 
 
-def _load(name: str, stub: str, body: Callable[..., int], signature: Any) -> None:
-    spec = importlib.util.spec_from_file_location(name, stub)
-    assert spec is not None
-    assert spec.loader is not None
-    module: Any = importlib.util.module_from_spec(spec)
+def _load(name: str, source: str, body: Callable[..., int], signature: Any) -> None:
+    stub = cache_folder("native") / f"{name}.py"
+    module: Any = ModuleType(name)
     module.body = body
-    spec.loader.exec_module(module)
-    sys.modules[name] = module
+    exec(compile(source, str(stub), "exec"), vars(module))
+    sys.modules[name] = module  # Numba looks the module up when it loads from its cache
     try:
-        module.compiled = numba.cfunc(signature, cache=True, error_model="numpy")(module.entry)
+        try:
+            if not stub.exists():
+                write_atomically(stub, source)
+            module.compiled = numba.cfunc(signature, cache=True, error_model="numpy")(module.entry)
+        except (InputError, OSError, RuntimeError, EOFError, pickle.UnpicklingError):
+            # The cache is read-only, or a power cut damaged it. The next run renews it.
+            with suppress(OSError):
+                for file in [*stub.parent.glob(f"__pycache__/{name}.*"), stub]:
+                    file.unlink()
+            module.compiled = numba.cfunc(signature, error_model="numpy")(module.entry)
     except BaseException:
         del sys.modules[name]
         raise

@@ -3,7 +3,7 @@
 import os
 import time
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from itertools import zip_longest
 from typing import NamedTuple
 
@@ -24,6 +24,7 @@ from .physics import Physics, lane_rows
 
 # Below this much work in a batch, waking another thread costs more than it saves.
 SECONDS_WORTH_A_THREAD = 5e-4
+SECONDS_WITHOUT_CTRL_C = 0.1
 STEPS_WORTH_A_FOLD = 500  # making the tables costs as much as 128 to 256 steps
 
 
@@ -61,17 +62,18 @@ class _Block:
         self.head = (self.job.ctypes.data, self.slots.ctypes.data)
         self.tail = tuple(buffer.ctypes.data for buffer in self.buffers)
 
-    def run(self, program: Program, trials: int, episodes: range, results: Sequence[int]) -> int:
+    def prepare(self, program: Program, trials: int, episodes: range, results: Sequence[int]) -> None:
         if len(self.memory) < program.rows * CAPACITY:
             self.memory = aligned_zeros(program.rows * CAPACITY, np.int32)
         else:
             self.memory[: program.rows * CAPACITY] = 0  # idle lanes must hold valid indices
         widths = (program.rows, program.kept_rows, program.varying.shape[1], program.private.shape[1])
-        self.job[rollout.TRIALS :] = (trials, episodes.start, episodes.stop, *widths)
+        self.job[rollout.TRIALS :] = (trials, episodes.start, episodes.stop, *widths, False)
         arrays = (program.code, program.shared, program.varying, program.private, self.memory)
-        return rollout.compiled_rollout().call(
-            *self.head, *(array.ctypes.data for array in arrays), *self.tail, *results
-        )
+        self._arguments = (*self.head, *(array.ctypes.data for array in arrays), *self.tail, *results)
+
+    def run(self) -> int:
+        return rollout.compiled_rollout().call(*self._arguments)
 
 
 class Engine:
@@ -100,19 +102,28 @@ class Engine:
         results = [array.ctypes.data for array in arrays]
         parts = max(1, int(min(len(self._blocks), episodes, self._last_work / SECONDS_WORTH_A_THREAD)))
         shares = [range(episodes * part // parts, episodes * (part + 1) // parts) for part in range(parts)]
-        others = [
-            self._pool.submit(block.run, program, len(keys), share, results)
-            for block, share in zip(self._blocks[1:], shares[1:], strict=False)
-        ]
-        began = time.perf_counter()
-        try:
-            statuses = [self._blocks[0].run(program, len(keys), shares[0], results)]
-            self._last_work = (time.perf_counter() - began) * parts
-        finally:  # the other threads write into `arrays`, even through a Ctrl-C
-            others_statuses = [other.result() for other in others]
-        if any(status != OK for status in statuses + others_statuses):
+        for block, share in zip(self._blocks, shares, strict=False):
+            block.prepare(program, len(keys), share, results)
+        statuses = self._run_blocks(self._blocks[:parts])
+        if any(status != OK for status in statuses):
             raise self.physics.failure()
         return Outcome(arrays[1].reshape(-1, len(keys)), int(arrays[2].sum()) * robot.modules)
+
+    def _run_blocks(self, blocks: Sequence[_Block]) -> list[int]:
+        # Compiled code does not see Ctrl-C, so this thread only waits while a long batch runs.
+        helps = self._last_work < SECONDS_WITHOUT_CTRL_C or not self.physics.is_compiled
+        began, futures = time.perf_counter(), []
+        try:
+            for block in blocks[helps:]:
+                futures.append(self._pool.submit(block.run))
+            statuses = [block.run() for block in blocks[:helps]] + [future.result() for future in futures]
+        except BaseException:
+            for block in blocks:
+                block.job[rollout.STOP] = True
+            wait(futures)  # they write into the caller's arrays
+            raise
+        self._last_work = (time.perf_counter() - began) * len(blocks)
+        return statuses
 
 
 def _usable_cores() -> int:

@@ -15,7 +15,7 @@ from .layout import CAPACITY, GOING, OK, RAISED, STRIDE, deliver_messages, score
 CIRCUIT, START, SENSE, STEP, DISTURB_INPUTS, DISTURB_OUTPUTS = range(6)
 MODULES, STEPS, WORLD_ROWS, ARRAYS_START, ARRAY_WORDS, VECTORISED, OUTPUT_ROWS = range(6, 13)
 SENSORS, ACTUATORS, MESSAGES, LINK_FLAGS = range(13, 17)
-TRIALS, FIRST, END, ROWS, KEPT_ROWS, VARYING, PRIVATE, JOB_SIZE = range(17, 25)
+TRIALS, FIRST, END, ROWS, KEPT_ROWS, VARYING, PRIVATE, STOP, JOB_SIZE = range(17, 26)
 
 
 @cache
@@ -57,7 +57,7 @@ def rollout(
         lanes, padded = live * modules, _padded(job, live * modules)
         outcome = OK
         while outcome == OK and clock < deadline:
-            if call(job[SENSE], (world, params, inputs, padded)) != OK:
+            if job[STOP] or call(job[SENSE], (world, params, inputs, padded)) != OK:
                 return RAISED
             deliver_messages(
                 world, inputs, outputs, padded, job[SENSORS], job[ACTUATORS], job[MESSAGES], job[LINK_FLAGS]

@@ -14,6 +14,7 @@ from .pycma import CholeskySampler, cma
 from .search import Algorithm, Search
 
 MAX_POPULATION = 10_000
+MAX_BATCH_GENES = 50_000_000
 _MATRIX_COPIES = 6  # the covariance, its factor, their successors, and a checkpoint
 _SPREAD_RANGE = (1e-4, 1e3)  # relative to the start; beyond it all samples round or clip to one controller
 
@@ -36,6 +37,8 @@ class CmaEs(Algorithm):
                 f"a full covariance of {space.size:,} genes needs {needed / 1e9:,.1f} GB, over half of this "
                 f'machine\'s {present / 1e9:.1f} GB; set search.algorithm = "sep-cma-es"'
             )
+        if (self.population or 0) * space.size > MAX_BATCH_GENES:
+            raise InputError(f"search.population times the {space.size:,} genes exceeds {MAX_BATCH_GENES:,}")
         return _Restarting(self, space, seed)
 
 
@@ -87,7 +90,8 @@ class _Restarting:
         self._best = max(self._best, best)
         spread = float(np.max(self._es.stds)) / self._step_size
         if self._stalled >= self._options.patience or not _SPREAD_RANGE[0] < spread < _SPREAD_RANGE[1]:
-            self._begin(min(round(self.batch_size * self._options.population_growth), MAX_POPULATION))
+            grown = round(self.batch_size * self._options.population_growth)
+            self._begin(min(grown, MAX_POPULATION, MAX_BATCH_GENES // self._space.size))
 
     def _variables(self) -> dict[str, tuple[Any, str]]:
         """Everything in pycma that the next generation depends on."""

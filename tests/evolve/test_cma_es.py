@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from evoflash.errors import InputError
-from evoflash.evolve.checkpoint import Checkpoint, load_checkpoint
+from evoflash.evolve.checkpoint import Checkpoint, opened_checkpoint
 from evoflash.evolve.genomes.vector import Genes, VectorSpace
 from evoflash.evolve.search.cma_es import CmaEs, SepCmaEs
 
@@ -39,7 +39,8 @@ def test_a_restored_search_goes_on_exactly(algorithm, pause, tmp_path):
     first, second = options.start(space(60), 1), options.start(space(60), 2)
     best_after(first, objective, pause)
     Checkpoint({}, "", {}, first.state()).save(tmp_path / "state.npz")
-    second.restore(load_checkpoint(tmp_path / "state.npz").search)
+    with opened_checkpoint(tmp_path / "state.npz") as checkpoint:
+        second.restore(checkpoint.search)
     for _ in range(25):
         genomes = first.ask()
         assert np.array_equal(genomes, second.ask())
