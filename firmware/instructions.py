@@ -7,8 +7,8 @@ import numpy as np
 from ..errors import InputError
 from ..evolve.circuit.controller import ControllerLike, as_controller
 from . import elf
-from .boards import load_board
-from .build import Image
+from .boards import NativeBoard, load_board
+from .image import Image, NativeImage
 from .vectors import boundary_vectors, random_vectors
 
 # Arguments live outside the board's RAM, whose layout is the linker's business.
@@ -17,10 +17,11 @@ BUFFER_BYTES = 0x1000
 FIRST_HALF_OF_WIDE_INSTRUCTION = 0xE8  # and above, in a halfword's high byte
 
 
-def worst_step_instructions(controller: ControllerLike, image: Image) -> int:
+def worst_step_instructions(controller: ControllerLike, image: Image) -> int | None:
     """The most instructions that a step takes over the harness's boundary and random vectors.
 
     Each count is exact, but other inputs might take a longer path. These are instructions, not cycles.
+    None for a board that unicorn does not emulate.
     """
     from unicorn import UC_HOOK_BLOCK
     from unicorn.arm_const import UC_ARM_REG_LR, UC_ARM_REG_R0, UC_ARM_REG_R1, UC_ARM_REG_R2
@@ -29,8 +30,12 @@ def worst_step_instructions(controller: ControllerLike, image: Image) -> int:
 
     controller = as_controller(controller)
     if controller.hash != image.controller_hash:
-        raise InputError(f"{image.elf} was built from another controller")
-    board = load_board(image.board)
+        raise InputError(f"the image for {image.board} was built from another controller")
+    board = load_board(image.board_reference)
+    if not (isinstance(board, NativeBoard) and isinstance(image, NativeImage)):
+        return None
+    if board.emulator is None or board.emulator.program != "unicorn":
+        return None
     memory = Memory(board.flash.origin, board.flash.size, board.ram.origin, board.ram.size)
     core = CortexM0(image.bin.read_bytes(), memory)
     address = elf.symbols(image.elf)

@@ -1,6 +1,7 @@
 """Validates boards against the simulator: identity, test vectors, then the closed loop."""
 
 import os
+import tempfile
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
@@ -11,8 +12,11 @@ from ..errors import InputError
 from ..evolve.circuit.controller import Controller, ControllerLike, as_controller
 from ..evolve.judge import Judge
 from ..evolve.scoring import judge_of
-from ..firmware.build import Image, temporary_image
+from ..firmware.boards import load_board
+from ..firmware.build import build_robot, temporary_image
 from ..firmware.emulate import emulate_image
+from ..firmware.image import Image
+from ..firmware.robot_file import RobotLike
 from ..firmware.vectors import boundary_vectors, random_vectors
 from .boards import Boards, Identity, connect
 from .comparison import Comparison, Mismatch, Progress
@@ -46,17 +50,20 @@ def hil(
     ports: Sequence[str] = (),
     emulate: str | None = None,
     image: Image | None = None,
+    robot: RobotLike | None = None,
     overrides: Sequence[str] = (),
     progress: Progress | None = None,
 ) -> HilResult:
     """Checks the boards on `ports`, from module 0 on, or one emulated board `emulate` for each module.
 
-    The boards must hold `image`; by default, the one that building the controller gives.
+    The boards must hold `image`, or those of the `robot` file; by default, what building the controller gives.
     A board that differs fails the result. One that cannot be reached raises DeviceError.
     """
     controller = as_controller(controller)
     ports = [ports] if isinstance(ports, str) else list(ports)
     _check_choice(ports, emulate, image)
+    if robot is not None and (emulate or image):
+        raise InputError("a robot file says what the boards on the ports hold, so give no board or image")
     judge = judge_of(controller, overrides) if controller.experiment or overrides else None
     modules = judge.robot.modules if judge else len(ports) or 1
     if len(ports) > modules:
@@ -66,9 +73,16 @@ def hil(
         if emulate:
             image = image or stack.enter_context(temporary_image(controller, emulate))
             ports = [stack.enter_context(emulate_image(image)).port for _ in range(modules)]
+        images = [image] * len(ports) if image else []
+        if robot is not None:
+            images = build_robot(controller, robot, stack.enter_context(tempfile.TemporaryDirectory()))
+            if len(images) < len(ports):
+                raise InputError(
+                    f"{len(ports)} ports were given, but the robot file has {len(images)} module(s)"
+                )
         boards = stack.enter_context(connect(ports, len(controller.interface.outputs)))
         result = HilResult(modules=modules, simulated_modules=modules - len(ports), emulated=bool(emulate))
-        faults = _run_checks(result, controller, boards, image, judge, progress)
+        faults = _run_checks(result, controller, boards, images, judge, progress)
         result.retries = sum(link.retries for link in boards.links)
 
     result.failure = "; ".join(fault for fault in faults if fault) or None
@@ -80,7 +94,7 @@ def hil(
 def _check_choice(ports: list[str], emulate: str | None, image: Image | None) -> None:
     if bool(ports) == bool(emulate):
         raise InputError("give either the ports of boards or a board to emulate")
-    if emulate and image and image.board != emulate:
+    if emulate and image and image.board != load_board(emulate).name:
         raise InputError(f"the image is for {image.board}, not {emulate}")
     devices = [port if "://" in port else os.path.realpath(port) for port in ports]
     for index, device in enumerate(devices):
@@ -92,7 +106,7 @@ def _run_checks(
     result: HilResult,
     controller: Controller,
     boards: Boards,
-    image: Image | None,
+    images: Sequence[Image],
     judge: Judge | None,
     progress: Progress | None,
 ) -> list[str | None]:
@@ -102,7 +116,7 @@ def _run_checks(
     if fault := wrong_controller(controller, answers):
         return [fault]
     # Steps are compared even on a wrong image, to show where it goes wrong.
-    faults = [wrong_image(controller, result.boards, image)]
+    faults = [wrong_image(controller, result.boards, images)]
 
     comparison = Comparison(controller, boards, result.modules, progress)
     _run_vectors(comparison, controller)
@@ -113,7 +127,8 @@ def _run_checks(
     result.closed_loop_steps = comparison.steps - vector_steps
     result.mismatches = comparison.mismatches
     result.first_mismatch = comparison.first_mismatch
-    result.worst_step_us = comparison.worst_microseconds or None
+    if not result.emulated:  # QEMU's clock is the host's
+        result.worst_step_us = comparison.worst_microseconds or None
 
     if comparison.first_mismatch:
         return [str(comparison.first_mismatch), *faults]

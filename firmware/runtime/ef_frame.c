@@ -51,7 +51,7 @@ size_t ef_frame_receive(ef_receiver_t *receiver, uint8_t byte)
     return 0;
 }
 
-void ef_frame_send(uint8_t *message, size_t length, void (*write)(uint8_t))
+void ef_frame_send(uint8_t *message, size_t length, void (*write)(void *, uint8_t), void *to)
 {
     const size_t end = length + EF_CRC_BYTES;
     ef_put16(message + length, crc16(message, length));
@@ -60,13 +60,13 @@ void ef_frame_send(uint8_t *message, size_t length, void (*write)(uint8_t))
         while (run < EF_COBS_RUN && at + run < end && message[at + run] != 0) {
             run++;
         }
-        write((uint8_t)(run + 1));
+        write(to, (uint8_t)(run + 1));
         for (size_t i = 0; i < run; i++) {
-            write(message[at++]);
+            write(to, message[at++]);
         }
         if (run < EF_COBS_RUN) {
             at++; /* past the zero that the code byte stands for, or past the end */
         }
     }
-    write(0);
+    write(to, 0);
 }

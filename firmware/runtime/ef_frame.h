@@ -21,7 +21,7 @@ typedef struct {
 size_t ef_frame_receive(ef_receiver_t *receiver, uint8_t byte);
 
 /* `message` must have room for EF_CRC_BYTES more than `length`. */
-void ef_frame_send(uint8_t *message, size_t length, void (*write)(uint8_t));
+void ef_frame_send(uint8_t *message, size_t length, void (*write)(void *, uint8_t), void *to);
 
 static inline uint16_t ef_get16(const uint8_t *from)
 {
@@ -33,6 +33,21 @@ static inline uint8_t *ef_put16(uint8_t *to, uint16_t value)
     to[0] = (uint8_t)value;
     to[1] = (uint8_t)(value >> 8);
     return to + 2;
+}
+
+static inline uint8_t *ef_put_values(uint8_t *to, const int16_t *values, size_t count)
+{
+    while (count-- > 0) {
+        to = ef_put16(to, (uint16_t)*values++);
+    }
+    return to;
+}
+
+static inline void ef_get_values(int16_t *values, const uint8_t *from, size_t count)
+{
+    for (; count > 0; count--, from += 2) {
+        *values++ = (int16_t)ef_get16(from);
+    }
 }
 
 static inline uint8_t *ef_put32(uint8_t *to, uint32_t value)

@@ -65,7 +65,7 @@ def test_a_spinning_emulator_dies_with_its_killed_parent(image, tmp_path):
     spinning = patched(image, tmp_path, step_offset(image), struct.pack("<H", 0xE7FE))  # b .
     script = (
         "from pathlib import PosixPath\n"
-        "from evoflash.firmware.emulate import Image, emulate_image\n"
+        "from evoflash.firmware.emulate import NativeImage, emulate_image\n"
         f"with emulate_image({spinning!r}) as board:\n"
         "    print(board.port, flush=True)\n"
         "    board.wait(60)\n"

@@ -11,8 +11,7 @@ from evoflash.evolve.circuit import operations as ops
 from evoflash.evolve.circuit.controller import Controller
 from evoflash.evolve.judge import Judge
 from evoflash.evolve.scoring import evaluate
-from evoflash.firmware import build as building
-from evoflash.firmware import sources
+from evoflash.firmware import compilers, native, sources
 from evoflash.firmware.build import build
 from evoflash.firmware.emulate import emulate, emulate_image
 from evoflash.hil.harness import hil
@@ -26,7 +25,7 @@ def build_with_code(controller, folder, monkeypatch, alter):
         return files | {"controller.c": alter(files["controller.c"])}, build_hash
 
     with monkeypatch.context() as patch:
-        patch.setattr(building, "gather", gather)
+        patch.setattr(native, "gather", gather)
         return build(controller, folder)
 
 
@@ -131,7 +130,7 @@ def test_another_controller_fails_with_no_step(controller):
 
 def test_stale_firmware_fails(controller, tmp_path, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(building, "FLAGS", (*building.FLAGS, "-DOLDER"))
+        patch.setattr(compilers, "FLAGS", (*compilers.FLAGS, "-DOLDER"))
         stale = build(controller, tmp_path)
     with emulate_image(stale) as board:
         result = hil(controller, ports=[board.port])
