@@ -17,7 +17,7 @@ def inventory(found: "Inventory", as_json: bool) -> None:
     lines = []
     for board in found.boards:
         uses = {
-            "build": [board.build],
+            "build": [board.build] if board.build else [],
             "emulate": [board.emulate] if board.emulate else [],
             "flash": board.flash,
         }

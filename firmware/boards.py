@@ -82,13 +82,27 @@ class NativeBoard(BoardBase):
     pins: Pins = Pins()
 
 
+class Uart(Options):
+    id: int
+    tx: int | str
+    rx: int | str
+
+
 class PythonBoard(BoardBase):
     """Its image is MicroPython source, and its pins are whatever `machine.Pin` takes."""
 
     kind: Literal["python"]
+    left_uart: Uart | None = None
+    right_uart: Uart | None = None
 
 
-Board = NativeBoard | PythonBoard
+class LibraryBoard(BoardBase):
+    """Its image is an Arduino library, and its pins are whatever the core calls them."""
+
+    kind: Literal["library"]
+
+
+Board = NativeBoard | PythonBoard | LibraryBoard
 
 
 def board_names() -> list[str]:
@@ -112,4 +126,6 @@ def load_board(board: PathLike, base: Path = Path()) -> Board:
     tables = {**read_tables(file), "name": folder.name, "folder": folder}
     if tables.get("kind") == "python":
         return validate_table(PythonBoard, tables, file)
+    if tables.get("kind") == "library":
+        return validate_table(LibraryBoard, tables, file)
     return validate_table(NativeBoard, tables, file)

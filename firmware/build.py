@@ -8,8 +8,10 @@ from pathlib import Path
 from ..errors import InputError
 from ..evolve.circuit.controller import ControllerLike, as_controller
 from ..files import PathLike
+from .arduino_build import build_library
 from .boards import NativeBoard, load_board
 from .image import Image
+from .micropython_build import build_python
 from .native import build_native
 from .protocol import ANY_MODULE
 from .robot_file import Module, RobotLike, load_robot
@@ -72,7 +74,9 @@ def build_module(
     controller, board = as_controller(controller), load_board(module.board)
     if isinstance(board, NativeBoard):
         return build_native(controller, board, module, Path(out), optimize, compiler)
-    raise InputError(f"the board {board.name} cannot be built")
+    if board.kind == "library":
+        return build_library(controller, board, module, Path(out), optimize, compiler)
+    return build_python(controller, board, module, Path(out), optimize, compiler)
 
 
 @contextmanager

@@ -35,7 +35,8 @@ class Flasher:
         elif self.tool == "drive":
             self._copy_to_drive(image.files[0])
         else:
-            run_tool(self.tool, self.command(image.files[0].name), image.files[0].parent)
+            port = None if self.tool in PROBE_TOOLS else self.place.current_port()
+            run_tool(self.tool, self.command(image.files[0].name), image.files[0].parent, port)
 
     def command(self, hex_name: str) -> list[str]:
         commands: dict[str, Callable[[str], list[str]]] = {
@@ -91,7 +92,9 @@ def choose_flasher(
     """The first of the board's tools that is installed. A probe is always named, never left to the tool."""
     names: list[str] = list(board.flashing.tools)
     if not names:
-        raise InputError(f"the board {board.name} names no tool in flashing.tools")
+        raise InputError(
+            f"the board {board.name} names no tool in flashing.tools; build it, and use your own"
+        )
     if wanted is not None and wanted not in names:
         raise InputError(f"{board.name} is not flashed with {wanted!r}; {suggest(wanted, names)}")
     tools = [tool(name) for name in ([wanted] if wanted else names)]

@@ -14,8 +14,8 @@ class Image:
     board: str
     board_reference: str
     module: int | None
-    flash_bytes: int
-    ram_bytes: int
+    flash_bytes: int | None
+    ram_bytes: int | None
     controller_hash: str
     build_hash: str
     crc: int
@@ -30,6 +30,8 @@ class Image:
 class NativeImage(Image):
     """`ram_bytes` includes `stack_bytes`, an upper bound."""
 
+    flash_bytes: int
+    ram_bytes: int
     optimize: str
     compiler: str
     elf: Path

@@ -38,7 +38,8 @@ class Chip:
         self._orders, self._orders_end = os.pipe()
         self._watchdog_due: float | None = None
         self._cause = POWER_ON_RESET
-        self.power_cycle = False
+        self.power_cycle = self._muted = False
+        self._recent = b""
         self._boot(raw=False)
 
     def sources(self) -> list[int]:
@@ -154,9 +155,11 @@ def serve_pty(chip: Chip) -> None:
 def serve_socket(chip: Chip) -> None:
     with socket.create_server(("127.0.0.1", 0)) as server:
         print(f"socket://127.0.0.1:{server.getsockname()[1]}", flush=True)
-        while 0 not in (ready := select.select([0, server, *chip.sources()], [], [], TICK_SECONDS)[0]):
+        while 0 not in (
+            ready := select.select([0, server.fileno(), *chip.sources()], [], [], TICK_SECONDS)[0]
+        ):
             chip.advance()
-            if server in ready:
+            if server.fileno() in ready:
                 with server.accept()[0] as client:
                     client.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
                     if not serve(chip, client.fileno()):

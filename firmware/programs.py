@@ -3,6 +3,7 @@
 import shutil
 import subprocess
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -23,7 +24,7 @@ INSTALL = {
     "qemu-system-arm": "apt install qemu-system-arm",
     "simavr": "apt install gcc libsimavr-dev libelf-dev",
 }
-BUILT_IN = ("zig", "unicorn", "mpremote", "drive", "host", "none")
+BUILT_IN = ("zig", "unicorn", "mpremote", "drive", "host")
 SIMAVR_HEADERS = [Path(root) / "simavr" / "sim_avr.h" for root in ("/usr/include", "/usr/local/include")]
 
 
@@ -40,7 +41,7 @@ class BoardTools:
 
     name: str
     description: str
-    build: Tool
+    build: Tool | None
     emulate: Tool | None
     flash: list[Tool]
 
@@ -74,29 +75,43 @@ def tool(name: str) -> Tool:
     return Tool(name, name in BUILT_IN or shutil.which(name) is not None, INSTALL.get(name))
 
 
-def run_tool(name: str, command: Sequence[object], folder: Path) -> str:
+def run_tool(name: str, command: Sequence[str], folder: Path, port: str | None = None) -> str:
     """Its output. It runs in `folder`, so that files have plain names and no stray configuration is read."""
     try:
-        finished = subprocess.run(
-            [str(word) for word in command],
+        process = subprocess.Popen(
+            command,
             cwd=folder,
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             text=True,
             errors="replace",
-            timeout=LONGEST_RUN_SECONDS,
         )
-    except subprocess.TimeoutExpired as error:
-        raise DeviceError(f"{name} did not finish in {LONGEST_RUN_SECONDS} s") from error
     except OSError as error:
         raise DeviceError(f"cannot run {name}: {error.strerror}") from error
-    if finished.returncode != 0:
-        lines = list(dict.fromkeys(filter(None, map(str.strip, finished.stdout.splitlines()))))
+    with process:
+        try:
+            output = _output(name, process, port)
+        finally:
+            process.kill()
+    if process.returncode != 0:
+        lines = list(dict.fromkeys(filter(None, map(str.strip, output.splitlines()))))
         if "Traceback (most recent call last):" in lines:
             lines = lines[-1:]
-        raise DeviceError(f"{name} failed (status {finished.returncode}): {' | '.join(lines[-LAST_LINES:])}")
-    return finished.stdout
+        raise DeviceError(f"{name} failed (status {process.returncode}): {' | '.join(lines[-LAST_LINES:])}")
+    return output
+
+
+def _output(name: str, process: subprocess.Popen[str], port: str | None) -> str:
+    """avrdude waits for ever on a port that was unplugged."""
+    device = Path(port) if port and Path(port).exists() else None
+    for _ in range(LONGEST_RUN_SECONDS):
+        is_gone = device is not None and not device.exists()
+        with suppress(subprocess.TimeoutExpired):
+            return process.communicate(timeout=1)[0]
+        if is_gone:
+            raise DeviceError(f"{name} failed: {port} was unplugged")
+    raise DeviceError(f"{name} did not finish in {LONGEST_RUN_SECONDS} s")
 
 
 def _tools_of(board: Board) -> BoardTools:
@@ -107,7 +122,7 @@ def _tools_of(board: Board) -> BoardTools:
     return BoardTools(
         board.name,
         board.description,
-        tool(compiler or "none"),
+        tool(compiler) if compiler else None,
         tool(program) if program else None,
         [tool(name) for name in board.flashing.tools],
     )

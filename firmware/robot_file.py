@@ -82,6 +82,7 @@ class Module(Options):
     id: ModuleId | None = None
     port: str | None = None
     usb_serial: str | None = None
+    probe: str | None = None
     left: ModuleId | None = None
     right: ModuleId | None = None
     arm_pin: Pin = None

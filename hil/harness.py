@@ -16,7 +16,8 @@ from ..firmware.boards import load_board
 from ..firmware.build import build_robot, temporary_image
 from ..firmware.emulate import emulate_image
 from ..firmware.image import Image
-from ..firmware.robot_file import RobotLike
+from ..firmware.robot_file import RobotLike, load_robot
+from ..firmware.serial_ports import locate_all
 from ..firmware.vectors import boundary_vectors, random_vectors
 from .boards import Boards, Identity, connect
 from .comparison import Comparison, Mismatch, Progress
@@ -61,6 +62,8 @@ def hil(
     """
     controller = as_controller(controller)
     ports = [ports] if isinstance(ports, str) else list(ports)
+    if robot is not None and not ports and not emulate:
+        ports = [place.port for place in locate_all(list(load_robot(robot).modules))]
     _check_choice(ports, emulate, image)
     if robot is not None and (emulate or image):
         raise InputError("a robot file says what the boards on the ports hold, so give no board or image")

@@ -107,6 +107,11 @@ def test_swapped_ports_are_refused_and_the_other_modules_are_disarmed(pair, tmp_
     assert [board.log(10)[-1] for board in pair] == [SAFE_DUTY] * 2
 
 
+def test_the_harness_validates_the_wired_image_on_the_robot_files_port(flashed):
+    _, robot, controller = flashed
+    assert evoflash_json("hil", controller, "--robot", robot)["passed"]
+
+
 @pytest.mark.parametrize(
     ("options", "reason"),
     [

@@ -1,0 +1,26 @@
+"""The real avrdude, through Arduino's real bootloader in simavr."""
+
+import pytest
+from loose_cable import loose_cable
+from micropython_bench import passing_through
+from tools import require
+
+from evoflash import api
+from evoflash.firmware.emulate import emulate_bootloader
+
+BOOTLOADER = "/usr/share/arduino/hardware/arduino/avr/bootloaders/atmega/ATmegaBOOT_168_atmega328.hex"
+
+
+def test_an_interrupted_flash_is_reported_and_a_second_try_mends_it(tmp_path):
+    require("avrdude", "avr-gcc", "arduino-builder")
+    old, new = passing_through(), passing_through(1024)
+    with emulate_bootloader(api.build(old, tmp_path, board="uno"), BOOTLOADER) as uno:
+        with (
+            loose_cable(uno.port, 1500) as loose,
+            pytest.raises(api.FlashError, match="avrdude failed") as error,
+        ):
+            api.flash(new, board="uno", port=loose, module=0)
+        assert error.value.result.modules[0].outcome == "failed"
+        (flashed,) = api.flash(new, board="uno", port=uno.port, module=0).modules
+    assert (flashed.outcome, flashed.holds.module) == ("flashed", 0)
+    assert new.hash.startswith(flashed.holds.controller_hash)
