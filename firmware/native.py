@@ -5,7 +5,7 @@ import zlib
 from pathlib import Path
 
 from ..codegen.c_stages import GOALS, check_goal
-from ..errors import InputError
+from ..errors import DeviceError, InputError
 from ..evolve.circuit.controller import Controller
 from . import elf
 from .boards import NativeBoard
@@ -14,7 +14,7 @@ from .image import NativeImage
 from .intel_hex import intel_hex
 from .outputs import write_outputs
 from .robot_file import Module
-from .sources import LINKER_SCRIPT, gather
+from .sources import HOOK_FILE, LINKER_SCRIPT, gather
 
 LEVELS = {"speed": "-O2", "size": "-Os"}
 
@@ -34,7 +34,7 @@ def build_native(
     for goal in [optimize] if optimize else GOALS:
         sources, build_hash = gather(controller, board, module, [tool.name, *tool.flags, LEVELS[goal]], goal)
         with tempfile.TemporaryDirectory(prefix="evoflash-") as scratch:
-            program = _link(tool, sources, LEVELS[goal], Path(scratch))
+            program = _link(tool, sources, LEVELS[goal], Path(scratch), module.hooks)
             origin, flash = elf.flash_contents(program)
             stack_bytes = elf.stack_bound(program)
             ram_bytes = elf.static_ram_bytes(program) + stack_bytes
@@ -44,7 +44,7 @@ def build_native(
             break
     else:
         raise InputError(f"optimized for {goal}, the image does not fit {board.name}: it needs {shortage}")
-    if origin != board.flash.origin:
+    if board.linker_script is not None and origin != board.flash.origin:
         raise InputError(
             f"the image starts at {origin:#x}, and the flash of {board.name} at {board.flash.origin:#x}"
         )
@@ -70,12 +70,17 @@ def build_native(
     )
 
 
-def _link(tool: Compiler, sources: dict[str, str], level: str, folder: Path) -> Path:
+def _link(tool: Compiler, sources: dict[str, str], level: str, folder: Path, hooks: str | None) -> Path:
     for name, text in sources.items():
         (folder / name).write_text(text, encoding="utf-8")
     units = sorted(name for name in sources if name.endswith((".c", ".S")))
     script = ["-T", LINKER_SCRIPT] if LINKER_SCRIPT in sources else []
-    tool.run([level, *script, *units, "-o", "image.elf"], folder)
+    try:
+        tool.run([level, *script, *units, "-o", "image.elf"], folder)
+    except DeviceError as error:
+        if hooks is not None and (HOOK_FILE in str(error) or "ef_user_" in str(error)):
+            raise InputError(f"{hooks} does not build: {str(error).replace(HOOK_FILE, hooks)}") from error
+        raise
     return folder / "image.elf"
 
 

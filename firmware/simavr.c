@@ -1,6 +1,7 @@
 /* The part of the emulated AVR that runs between instructions. avr.py loads it, and drives it. */
 #include <simavr/avr_adc.h>
 #include <simavr/avr_ioport.h>
+#include <simavr/avr_timer.h>
 #include <simavr/avr_uart.h>
 #include <simavr/sim_avr.h>
 #include <simavr/sim_hex.h>
@@ -38,6 +39,15 @@ static void note_sent_byte(avr_irq_t *irq, uint32_t byte, void *context)
     chip->last_traffic = chip->cycles;
 }
 
+/* In a PWM mode that counts up to ICR, simavr 1.6 announces a new compare value but goes on with the old. */
+static void adopt_compare_value(avr_irq_t *irq, uint32_t value, void *context)
+{
+    avr_timer_t *timer = context;
+    if (timer->mode.top == avr_timer_wgm_reg_icr) {
+        timer->comp[irq->irq - TIMER_IRQ_OUT_PWM0].comp_cycles = timer->cs_div_value * (value + 1ull);
+    }
+}
+
 static avr_irq_t *pin_irq(chip_t *chip, int pin)
 {
     return avr_io_getirq(chip->avr, AVR_IOCTL_IOPORT_GETIRQ(pin < 8 ? 'D' : 'B'), pin % 8);
@@ -61,6 +71,9 @@ chip_t *chip_open(const char *model, const uint8_t *flash, uint32_t size)
     for (avr_io_t *io = avr->io_port; io != NULL; io = io->next) {
         if (strcmp(io->kind, "uart") == 0) {
             chip->uart = (avr_uart_t *)io;
+        } else if (strcmp(io->kind, "timer") == 0) {
+            avr_irq_register_notify(io->irq + TIMER_IRQ_OUT_PWM0, adopt_compare_value, io);
+            avr_irq_register_notify(io->irq + TIMER_IRQ_OUT_PWM1, adopt_compare_value, io);
         }
     }
     chip->uart->flags = 0; /* neither print its lines nor sleep when it is polled */
@@ -116,8 +129,8 @@ uint64_t chip_measure(chip_t *chip, int pin, uint64_t cycles)
     chip->sent_capacity = 0;
     for (const uint64_t end = chip->cycles + cycles; chip->cycles < end;) {
         const uint64_t before = chip->cycles;
+        step(chip); /* a sleep comes last in a step, after the timers have moved their pins */
         const int level = irq->value & 1 && *directions >> pin % 8 & 1;
-        step(chip);
         high += level * ((chip->cycles < end ? chip->cycles : end) - before);
     }
     return high;
