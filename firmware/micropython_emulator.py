@@ -186,6 +186,8 @@ def main(line: str, folder: Path) -> None:
 
 
 if __name__ == "__main__":
+    if shutil.which("micropython") is None:
+        sys.exit("micropython is not installed; `evoflash boards` says how to get it")
     try:
         main(sys.argv[1], Path(sys.argv[2]))
     except OSError as error:
