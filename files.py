@@ -14,13 +14,14 @@ from .errors import InputError
 
 PathLike = str | os.PathLike[str]
 MAX_FILE_BYTES = 256 * 2**20
+MAX_SOURCE_BYTES = 4 * 2**20  # of what people write by hand, which is slow to parse
 
 
-def read_text(path: PathLike) -> str:
+def read_text(path: PathLike, most: int = MAX_FILE_BYTES) -> str:
     file = Path(path)
     try:
-        if file.stat().st_size > MAX_FILE_BYTES:
-            raise InputError(f"{file} is larger than the limit of {MAX_FILE_BYTES // 2**20} MiB")
+        if file.stat().st_size > most:
+            raise InputError(f"{file} is larger than the limit of {most // 2**20} MiB")
         return file.read_text(encoding="utf-8-sig")
     except OSError as error:
         raise InputError(f"cannot read {file}: {error.strerror}") from error

@@ -5,23 +5,21 @@ from typing import Annotated
 
 import typer
 
-from . import display
-from .options import AsJson, Board, ControllerFile, ExperimentFile, Out, Overrides, Ports, Threads
+from . import display, display_task
+from .options import (
+    AsJson,
+    Board,
+    ControllerFile,
+    ExperimentFile,
+    Out,
+    Overrides,
+    Ports,
+    TaskFile,
+    Threads,
+    with_task,
+)
 
 app = typer.Typer()
-
-
-@app.command()
-def init(
-    path: Annotated[Path, typer.Argument(help="The file to write, or a folder for it.")] = Path(
-        "experiment.toml"
-    ),
-    as_json: AsJson = False,
-) -> None:
-    """Write a commented starter experiment."""
-    from ..evolve.starter import init
-
-    display.files([init(path)], as_json)
 
 
 @app.command()
@@ -63,12 +61,34 @@ def evolve(
 
 @app.command()
 def evaluate(
-    controller: ControllerFile, overrides: Overrides = None, threads: Threads = None, as_json: AsJson = False
+    controller: ControllerFile,
+    sweep: Annotated[bool, typer.Option("--robustness", help="Sweep each disturbance.")] = False,
+    out: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Plot the sweeps, as a .png or .svg file.")
+    ] = None,
+    task: TaskFile = None,
+    overrides: Overrides = None,
+    threads: Threads = None,
+    as_json: AsJson = False,
 ) -> None:
-    """Score a controller again."""
+    """Score a controller again, or under growing noise, delay and other disturbances."""
+    from ..evolve.robustness import robustness
     from ..evolve.scoring import evaluate
+    from .drawing import picture_format
 
-    display.evaluation(evaluate(controller, overrides or (), threads=threads), as_json)
+    if not (sweep or out):
+        display.evaluation(evaluate(controller, with_task(overrides, task), threads=threads), as_json)
+        return
+    if out:
+        picture_format(out, "evaluate")  # a wrong name should not wait for the sweeps
+    with display.progress() as report:
+        result = robustness(controller, with_task(overrides, task), threads=threads, progress=report)
+    written = []
+    if out:
+        from .pictures import plot_robustness
+
+        written.append(plot_robustness(result, out))
+    display_task.robustness(result, written, as_json)
 
 
 @app.command()
@@ -95,17 +115,26 @@ def inspect(
     picture: Annotated[
         Path | None, typer.Option("--draw", metavar="FILE", help="Also draw it, as a .png or .svg file.")
     ] = None,
+    measure: Annotated[
+        bool, typer.Option("--usage", help="Run its task, and show how much of each range is used.")
+    ] = False,
+    task: TaskFile = None,
+    overrides: Overrides = None,
     as_json: AsJson = False,
 ) -> None:
     """Show a controller's channels, signals, proven ranges, operation counts and network."""
     from ..evolve.circuit.controller import Controller
 
-    loaded, written = Controller.load(controller), []
+    loaded, written, used = Controller.load(controller), [], None
+    if measure or task or overrides:
+        from ..evolve.signal_use import usage
+
+        used = usage(loaded, with_task(overrides, task))
     if picture is not None:
         from .drawing import draw
 
         written.append(draw(loaded, picture))
-    display.inspection(loaded, written, as_json)
+    display.inspection(loaded, used, written, as_json)
 
 
 @app.command()

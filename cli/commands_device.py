@@ -13,6 +13,8 @@ from .options import AsJson, Board, Compiler, ControllerFile, Goal, ModuleId, Ou
 if TYPE_CHECKING:
     from ..firmware.image import Image
 
+from .options import TaskFile, with_task
+
 app = typer.Typer()
 
 
@@ -124,6 +126,7 @@ def hil(
         str | None, typer.Option(metavar="BOARD", help="Emulate a board for each module.")
     ] = None,
     robot: RobotFile = None,
+    task: TaskFile = None,
     overrides: Overrides = None,
     as_json: AsJson = False,
 ) -> None:
@@ -132,7 +135,12 @@ def hil(
 
     with display.progress() as report:
         result = hil(
-            controller, ports=ports or (), emulate=emulate, robot=robot, overrides=overrides or (), progress=report
+            controller,
+            ports=ports or (),
+            emulate=emulate,
+            robot=robot,
+            overrides=with_task(overrides, task),
+            progress=report,
         )
     display.validation(result, as_json)
     raise typer.Exit(0 if result.passed else 1)

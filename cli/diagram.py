@@ -70,12 +70,12 @@ def describe(found: Inspection, circuit: Circuit) -> str:
         ["hash", found.hash],
         ["step", f"every {found.period:g} s: {step}"],
     ]
-    sections = [_aligned(summary)]
+    sections = [aligned(summary)]
     for kind, channels in (("input", found.inputs), ("output", found.outputs)):
         header = [kind, "role", "side", "raw range", "safe", "scale", "offset", "unit"]
-        sections.append(_aligned([header, *map(_channel_row, channels)]))
+        sections.append(aligned([header, *map(_channel_row, channels)]))
     header = ["signal", "operation", "size", "format", "proven range", "multiplies", "activations", "state"]
-    sections.append(_aligned([header, *map(_signal_row, found.signals)]))
+    sections.append(aligned([header, *map(_signal_row, found.signals)]))
     sections.append(text_diagram(stages_of(found)))
     sections += [network_lines(own.network, own.inputs, own.outputs) for own in wirings_of(circuit)]
     return "\n\n".join("\n".join(lines) for lines in sections)
@@ -93,7 +93,7 @@ def _signal_row(s: SignalSummary) -> list[str]:
     return [s.name, operation_text(s), str(s.size), form, f"{low:.5g}..{high:.5g}", *counts]
 
 
-def _aligned(rows: Sequence[Sequence[str]]) -> list[str]:
+def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
     cells = [[printable(cell) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in cells]

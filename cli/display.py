@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from ..evolve.circuit.controller import Controller
     from ..evolve.run import EvolveResult
     from ..evolve.scoring import Evaluation
+    from ..evolve.signal_use import Usage
     from ..firmware.image import Image
     from ..hil.harness import HilResult
     from .pipeline import RunResult
@@ -90,16 +91,21 @@ def evaluation(result: "Evaluation", as_json: bool) -> None:
     show(asdict(result), [("fitness", repr(result.fitness))], as_json)
 
 
-def inspection(controller: "Controller", written: Sequence[Path], as_json: bool) -> None:
+def inspection(
+    controller: "Controller", used: "Usage | None", written: Sequence[Path], as_json: bool
+) -> None:
     from ..evolve.inspection import inspect
     from .diagram import describe
+    from .display_task import usage_text
 
     found = inspect(controller)
     if as_json:
         channels = {key: [own.model_dump() for own in getattr(found, key)] for key in ("inputs", "outputs")}
-        show(asdict(found) | channels | {"files": written}, (), as_json)
+        show(asdict(found) | channels | {"usage": used and asdict(used), "files": written}, (), as_json)
         return
     print(describe(found, controller.circuit))
+    if used:
+        print(f"\n{usage_text(used)}")
     if written:
         print()
         files(written, as_json)
@@ -126,12 +132,17 @@ def validation(result: "HilResult", as_json: bool) -> None:
 
 
 def run(result: "RunResult", as_json: bool) -> None:
+    from .display_task import clipping_lines, margin_lines
+
     data = asdict(result.validation) | _evolution_data(result.evolution)
     data |= {"flash_bytes": result.image.flash_bytes, "ram_bytes": result.image.ram_bytes}
     data |= {"instructions_per_step": result.instructions_per_step, "files": result.files}
+    data |= {"robustness": asdict(result.margins), "clipping_sensors": result.usage.clipping_sensors}
     count = result.instructions_per_step
     lines = [
         *_evolution_lines(result.evolution),
+        *margin_lines(result.margins),
+        *clipping_lines(result.usage),
         *_image_lines(result.image),
         *([] if count is None else [("step", f"{count:,} instructions at worst")]),
         *_validation_lines(result.validation),
@@ -164,6 +175,8 @@ def _evolution_lines(result: "EvolveResult") -> Lines:
 def _image_lines(built: "Image") -> Lines:
     from ..firmware.image import NativeImage
 
+    if built.flash_bytes is None:
+        return [("library", "to compile and upload with your Arduino tools")]
     if not isinstance(built, NativeImage):
         return [
             ("flash", f"{built.flash_bytes:,} bytes in {len(built.files)} files for {built.board}"),

@@ -5,7 +5,7 @@ import sys
 import typer
 
 from ..errors import DeviceError, EvoflashError
-from . import commands_controller, commands_device
+from . import commands_controller, commands_device, commands_study, commands_task
 
 app = typer.Typer(
     help="Evolve neural controllers in fixed point, and flash them bit for bit.",
@@ -14,8 +14,10 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+app.add_typer(commands_task.app)
 app.add_typer(commands_controller.app)
 app.add_typer(commands_device.app)
+app.add_typer(commands_study.app)
 
 
 def main() -> None:

@@ -1,5 +1,6 @@
 """The arguments and options that several commands share."""
 
+import json
 from pathlib import Path
 from typing import Annotated
 
@@ -39,3 +40,13 @@ Goal = Annotated[
 Compiler = Annotated[
     str | None, typer.Option("--compiler", metavar="CC", help="zig, gcc, or the path of a GNU compiler.")
 ]
+TaskFile = Annotated[
+    str | None,
+    typer.Option(
+        "--task", metavar="FILE.py:CLASS", help="Run this task file; a controller never does so itself."
+    ),
+]
+
+
+def with_task(overrides: list[str] | None, task: str | None) -> list[str]:
+    return [*(overrides or ()), *([f"task.name={json.dumps(task, ensure_ascii=False)}"] if task else [])]

@@ -10,17 +10,19 @@ from PIL import Image
 
 from ..evolve.circuit.controller import Controller
 from ..evolve.circuit.machine import Machine
+from ..evolve.robustness import Robustness
 from ..evolve.run import EvolveResult
 from ..evolve.scoring import judge_of
 from ..evolve.tasks.task import Task
-from ..files import write_atomically
+from ..files import PathLike, write_atomically
+from .drawing import picture_format
 
 FRAMES, FRAME_SECONDS = 250, 0.05
 
 
-def save_figure(figure: Figure, path: Path) -> Path:
+def save_figure(figure: Figure, path: Path, metadata: dict[str, str | None] | None = None) -> Path:
     content = io.BytesIO()
-    figure.savefig(content, format=path.suffix[1:] or "png", dpi=110)
+    figure.savefig(content, format=path.suffix[1:].lower() or "png", dpi=110, metadata=metadata)
     write_atomically(path, content.getvalue())
     return path
 
@@ -32,6 +34,34 @@ def fitness_curve(result: EvolveResult, path: Path) -> Path:
     axes.step(evaluations, fitness, where="post")
     axes.grid(alpha=0.3)
     return save_figure(figure, path)
+
+
+def robustness_figure(result: Robustness) -> Figure:
+    """A panel for each disturbance, with its levels evenly spaced from mild to harsh."""
+    columns = 2 if len(result.sweeps) <= 4 else 3
+    rows = -(-len(result.sweeps) // columns)
+    figure = Figure(figsize=(3.7 * columns, 2.4 * rows + 0.3), layout="constrained")
+    panels = figure.subplots(rows, columns, sharey=True, squeeze=False).ravel()
+    for axes, sweep in zip(panels, result.sweeps, strict=False):
+        fitness = np.array(sweep.fitness, float)
+        axes.plot(fitness, ".-")
+        if sweep.own_level is not None:
+            own = sweep.levels.index(sweep.own_level)
+            axes.plot(own, fitness[own], "o", color="C1", fillstyle="none", markersize=10)
+        axes.set_xticks(range(len(fitness)), [f"{level:g}" for level in sweep.levels], fontsize=8)
+        axes.set_xlabel(f"{sweep.disturbance} ({sweep.unit})")
+        axes.grid(alpha=0.3)
+    for unused in panels[len(result.sweeps) :]:
+        unused.remove()
+    figure.supylabel("fitness", fontsize=10)
+    figure.suptitle("One disturbance at a time; a ring marks the experiment's own level", fontsize=10)
+    return figure
+
+
+def plot_robustness(result: Robustness, path: PathLike) -> Path:
+    """Writes a .png or .svg. It replaces only a picture that it wrote itself."""
+    _, metadata = picture_format(Path(path), "evaluate")
+    return save_figure(robustness_figure(result), Path(path), metadata)
 
 
 def animation(controller: Controller, path: Path) -> list[Path]:

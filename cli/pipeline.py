@@ -8,8 +8,10 @@ from ..codegen.export import export
 from ..errors import InputError
 from ..evolve.experiment import ExperimentLike, load_experiment
 from ..evolve.folder import ANIMATION, FITNESS_CURVE, claimed
+from ..evolve.robustness import Margins, margins
 from ..evolve.run import EvolveResult, evolve
 from ..evolve.scoring import judge_of
+from ..evolve.signal_use import Usage, usage
 from ..files import PathLike
 from ..firmware.boards import load_board
 from ..firmware.build import build
@@ -30,6 +32,8 @@ class RunResult:
     instructions_per_step: int | None
     validation: HilResult
     files: list[Path]
+    margins: Margins
+    usage: Usage
 
 
 def run(
@@ -46,14 +50,17 @@ def run(
     and validates there. A URL is validated as it is."""
     from . import pictures
 
-    # A wrong name, port or tool should not wait for the end of evolution.
+    # A wrong board or a missing flasher should not wait for the end of evolution.
     flashers = _flashers(board, ports)
     board = "microbit" if board is None else board
-    load_board(board)
+    if load_board(board).emulator is None and not ports:
+        raise InputError(f"the board {board} has no emulator, so give its --port")
     loaded = load_experiment(experiment, overrides)
     with claimed(out) as folder:
         evolution = evolve(loaded, folder, threads=threads, progress=progress)
         controller = evolution.controller
+        progress("disturbing")
+        measured = margins(controller, threads), usage(controller)
         progress("drawing")
         files = [evolution.path, pictures.fitness_curve(evolution, folder / FITNESS_CURVE)]
         files += pictures.animation(controller, folder / ANIMATION)
@@ -69,7 +76,7 @@ def run(
         )
         countable = isinstance(image, NativeImage) and image.board == "microbit"
         instructions = worst_step_instructions(controller, image) if countable else None
-        return RunResult(evolution, image, instructions, validation, [*files, *image.files])
+        return RunResult(evolution, image, instructions, validation, [*files, *image.files], *measured)
 
 
 def _flashers(board: str | None, ports: Sequence[str]) -> list[Flasher]:

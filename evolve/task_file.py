@@ -6,7 +6,8 @@ from pathlib import Path
 from types import ModuleType
 
 from ..errors import InputError
-from ..files import read_text, suggest
+from ..files import MAX_SOURCE_BYTES, read_text, suggest
+from .tasks.source import refuse_unrepeatable, refuse_unseeded_constants
 from .tasks.task import Task, describe_exception
 
 
@@ -18,7 +19,7 @@ def load_task_class(name: str, folder: Path) -> type[Task]:
     """Runs the file afresh, so that an edit always takes effect."""
     file, _, class_name = (name, "", "") if name.lower().endswith(".py") else name.rpartition(":")
     path = (folder / file).resolve()
-    module = _run(path, read_text(path))
+    module = _run(path, read_text(path, MAX_SOURCE_BYTES))
     tasks = {
         key: value
         for key, value in vars(module).items()
@@ -32,6 +33,7 @@ def load_task_class(name: str, folder: Path) -> type[Task]:
         )
     if inspect.isabstract(tasks[class_name]):
         raise InputError(f"{path}: {class_name} has no method robot()")
+    refuse_unrepeatable(tasks[class_name].robot)
     return tasks[class_name]
 
 
@@ -44,7 +46,8 @@ def _run(path: Path, source: str) -> ModuleType:
     sys.path.insert(0, str(path.parent))
     sys.dont_write_bytecode = True
     try:
-        exec(compile(source, str(path), "exec", dont_inherit=True), vars(module))
+        code = compile(source, str(path), "exec", dont_inherit=True)
+        exec(code, vars(module))
     except SyntaxError as error:
         raise InputError(f"{error.filename}, line {error.lineno}: {error.msg}") from error
     except Exception as error:
@@ -55,4 +58,5 @@ def _run(path: Path, source: str) -> ModuleType:
         for key in set(sys.modules) - loaded:
             if Path(getattr(sys.modules[key], "__file__", None) or "").parent == path.parent:
                 del sys.modules[key]
+    refuse_unseeded_constants(code, vars(module))
     return module

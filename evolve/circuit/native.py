@@ -8,8 +8,8 @@ import ctypes
 import pickle
 import sys
 import threading
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from functools import cache
 from types import ModuleType
 from typing import Any, NamedTuple
@@ -43,7 +43,9 @@ class Native(NamedTuple):
 @cache
 def compile_native(function: Callable[..., int], kinds: str) -> Native:
     """`kinds` has a letter for each argument: I, L, F point to int32, int64, float64; i and f are numbers."""
-    digest, helpers = reach(function, kinds, numba.__version__)
+    code, helpers = reach(function, kinds, numba.__version__)
+    homes = [helper.__module__ for helper in helpers]  # cached code imports them by name
+    digest = reach(code, *homes).digest
     arguments = ", ".join(f"a{index}" for index in range(len(kinds)))
     name = f"evoflash_native_{digest}"
     with _compiling:
@@ -51,7 +53,8 @@ def compile_native(function: Callable[..., int], kinds: str) -> Native:
             for helper in helpers:
                 _allow_in_compiled_code(helper)
             source = f"def entry({arguments}):\n    return body({arguments})\n"
-            _load(name, source, function, numba.int64(*(_KINDS[kind][0] for kind in kinds)))
+            with _importable(homes):
+                _load(name, source, function, numba.int64(*(_KINDS[kind][0] for kind in kinds)))
     address = sys.modules[name].compiled.address
     return Native(address, prototype(kinds)(address))
 
@@ -63,6 +66,18 @@ def prototype(kinds: str) -> Any:
 @cache
 def _allow_in_compiled_code(function: Callable[..., Any]) -> None:
     register_jitable(forceinline=True, error_model="numpy", no_cfunc_wrapper=True)(function)
+
+
+@contextmanager
+def _importable(modules: list[str]) -> Iterator[None]:
+    """The files beside a task file are not kept in `sys.modules`, where Numba's cache needs their names."""
+    absent = set(modules) - set(sys.modules)
+    sys.modules.update({name: ModuleType(name) for name in absent})
+    try:
+        yield
+    finally:
+        for name in absent:
+            del sys.modules[name]
 
 
 def _load(name: str, source: str, body: Callable[..., int], signature: Any) -> None:

@@ -3,6 +3,8 @@
 import re
 from functools import cache
 from importlib import resources
+from pathlib import PurePath
+from textwrap import shorten
 from typing import Any, NamedTuple
 
 import jinja2
@@ -17,6 +19,7 @@ from ..circuit.native import compile_native
 from ..tasks.maths import clip, varied
 from ..tasks.reality import Reality, for_each
 from ..tasks.sample import sample_state
+from ..tasks.source import place_of, place_of_name
 from ..tasks.task import Robot
 from . import layout
 from .callbacks import as_native
@@ -27,6 +30,17 @@ _LOOPS = {"start_lanes": START_ARGUMENTS, "sense_lanes": SENSE_ARGUMENTS, "step_
 _PLAIN_POINTERS = {
     "offset": lambda view, count: view[count:],
     "carray": lambda view, size: np.asarray(view[:size]),
+}
+# What to do about the refusals that are common, by a phrase of Numba's message.
+_CURES = {
+    "'view' can only": "Rename the field `view`",
+    "Can't unify return type": "Return the same types everywhere, such as 0.0 and not 0",
+    "'_replace'": "Make a new state from all of its fields",
+    "reflected list": "Use a tuple for constants and the state for what changes",
+    "<class 'dict'>": "Use constants, a tuple or the params",
+    "<class 'method'>": "Use a function outside the class, and pass the task's fields as params",
+    "'shape' of type": "For a single number use clip from evoflash.task, min, max or math",
+    "is not defined": "Correct the name",
 }
 
 
@@ -112,17 +126,22 @@ class LoopPhysics(Physics):
 def _explain(error: Exception, robot: Robot) -> str:
     """Numba's report nests one failure in another; the first place in the task's own files is the cause."""
     text = re.sub(r"\x1b\[[\d;]*m", "", str(error))
-    codes = [
-        function.__code__ for function in reach(robot.reset, robot.sense, robot.step, robot.broken).functions
-    ]
-    own = {code.co_filename.replace("\\", "/").rpartition("/")[2]: code.co_filename for code in codes}
-    places = re.finditer(r'File "(?:[^"]*[/\\])?([^"/\\]+)", line (\d+)', text)
+    functions = (robot.reset, robot.sense, robot.step, robot.broken)
+    files = [function.__code__.co_filename for function in reach(*functions).functions]
+    own = {PurePath(file).name: file for file in files}
+    places = re.finditer(r'([^"/\\\n]+?)(?:", line | \()(\d+)', text)
     place = next((found for found in places if found[1] in own), None)
-    where = f"{own[place[1]]}, line {place[2]}" if place else codes[0].co_filename
     before = text[: place.start()] if place else text
     detail = before.rpartition("(step: ")[2].partition("\n")[2] or before
     reason = next((line.strip() for line in detail.splitlines() if line.strip()), type(error).__name__)
-    return f"Numba cannot compile {where}: {reason:.200}. Change that code, or {PLAIN_PYTHON}"
+    reason = reason.partition(" Raised from")[0].rstrip(".")
+    name = next(iter(re.findall(r"name '(\w+)'", reason)), "")
+    where = f"{own[place[1]]}, line {place[2]}" if place else place_of_name(name, *functions)
+    where = where or place_of(getattr(robot, name, robot.step))
+    cure = next((cure for phrase, cure in _CURES.items() if phrase in reason), "Change that code")
+    return (
+        f"Numba cannot compile {where}: {shorten(reason, 180, placeholder='..')}. {cure}, or {PLAIN_PYTHON}"
+    )
 
 
 @cache

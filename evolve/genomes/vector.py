@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from ...errors import InputError
+
 Reals = NDArray[np.float64]
 MAX_GENES = 1_000_000
 
@@ -27,6 +29,12 @@ class VectorSpace:
     step_size: float  # the spread that a search begins with
     population: int | None = None  # what suits the family, if not the search's own default
     cooling: float = 0.0  # likewise: the share by which the step size is pulled down in each generation
+
+    def __post_init__(self) -> None:
+        if self.size > MAX_GENES:
+            raise InputError(
+                f"this controller would have {self.size:,} genes, over the limit of {MAX_GENES:,}"
+            )
 
     @property
     def size(self) -> int:

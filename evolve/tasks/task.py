@@ -48,9 +48,19 @@ class Body:
                 f"a robot's period must be above 0 and at most {MAX_PERIOD} s, not {self.period!r}"
             )
         if self.params != () and not (
-            hasattr(self.params, "_fields") and all(isinstance(v, Real) for v in self.params)
+            isinstance(self.params, tuple)
+            and hasattr(self.params, "_fields")
+            and all(isinstance(v, Real) for v in self.params)
         ):
-            raise InputError(f"a robot's params must be a NamedTuple of numbers, not {self.params!r:.80}")
+            raise InputError(
+                f"a robot's params must be a NamedTuple of numbers, such as Params(), not {self.params!r:.80}"
+            )
+        for name in ("sensors", "actuators", "messages"):
+            channels = getattr(self, name)
+            if not (isinstance(channels, Sequence) and all(isinstance(own, Channel) for own in channels)):
+                raise InputError(
+                    f'a robot\'s {name} must be a list of channels, such as [analog("x", -1, 1)]'
+                )
         if not (self.sensors and self.actuators):
             raise InputError("a robot needs at least one sensor and one actuator")
         try:

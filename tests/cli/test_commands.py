@@ -18,7 +18,9 @@ def test_run_does_the_whole_job(tmp_path):
     assert all((tmp_path / name).stat().st_size for name in result["files"])
     with Image.open(tmp_path / "out/robot.gif") as animation:
         assert animation.n_frames > 1
-    assert evoflash_json("evaluate", tmp_path / "out/controller.json")["fitness"] == result["fitness"]
+    assert 0 < result["robustness"]["one_more_step_of_delay"] != result["fitness"]
+    again = evoflash_json("evaluate", "out/controller.json", "--task", "my_robot.py:BallOnBeam", cwd=tmp_path)
+    assert again["fitness"] == result["fitness"]
 
 
 def test_replay_export_and_build(three_carts, tmp_path):

@@ -12,9 +12,13 @@ from evoflash.evolve.engine.engine import Engine
 from evoflash.evolve.folder import claimed
 from evoflash.evolve.run import evolve
 from evoflash.evolve.scoring import evaluate
-from evoflash.evolve.starter import init
 
 SMALL = {"task": {"name": "coupled-pendulums", "modules": 2}, "search": {"evaluations": 500}}
+
+
+def one_cart(folder):
+    (folder / "cart.toml").write_text('task.name = "coupled-pendulums"')
+    return folder / "cart.toml"
 
 
 def contents(folder):
@@ -22,7 +26,7 @@ def contents(folder):
 
 
 def test_one_cart_balances_and_evaluate_repeats_the_fitness(tmp_path):
-    result = evolve(init(tmp_path), tmp_path / "out")
+    result = evolve(one_cart(tmp_path), tmp_path / "out")
     assert result.evaluations == 20_000
     assert result.fitness >= 0.9
     assert evaluate(result.path).fitness == result.fitness
@@ -47,7 +51,7 @@ def test_a_raised_budget_continues_as_if_unbroken(tmp_path):
 
 @pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])
 def test_a_stopped_process_resumes_to_the_same_controller(tmp_path, stop):
-    experiment, out = init(tmp_path), tmp_path / "out"
+    experiment, out = one_cart(tmp_path), tmp_path / "out"
     endless = [*COMMAND, "evolve", experiment, "--out", out, "--set", "search.evaluations=25000"]
     every_batch = "import evoflash.evolve.run as r; r.CHECKPOINT_SECONDS = 0; import evoflash.__main__"
     endless[2:4] = ["-c", every_batch]
@@ -91,7 +95,7 @@ def test_changed_task_code_is_refused(tmp_path, monkeypatch):
 
 def test_a_second_process_is_refused(tmp_path):
     with claimed(tmp_path / "out"):
-        finished = evoflash("evolve", init(tmp_path), "--out", tmp_path / "out")
+        finished = evoflash("evolve", one_cart(tmp_path), "--out", tmp_path / "out")
     assert finished.returncode == 2
     assert "another evoflash process" in finished.stderr
 

@@ -1,4 +1,5 @@
 import pytest
+from command_line import evoflash_json
 
 from evoflash.errors import InputError
 from evoflash.evolve.run import evolve
@@ -48,6 +49,13 @@ def test_an_edit_to_a_helper_file_takes_effect(project):
     assert evolve(project / "e.toml", project / "two").fitness == 6
     with pytest.raises(InputError, match="code has changed"):
         evolve(project / "e.toml", project / "one")
+
+
+def test_cached_code_serves_another_process_and_a_renamed_file(project):
+    path = evolve(project / "e.toml", project / "out").path
+    assert evoflash_json("evaluate", path, "--task", "my_robot.py:Walker", cwd=project)["fitness"] == 3
+    (project / "my_robot.py").rename(project / "walker.py")
+    assert evoflash_json("evaluate", path, "--task", "walker.py:Walker", cwd=project)["fitness"] == 3
 
 
 def test_a_stored_controller_runs_no_file_unless_it_is_named(project, monkeypatch):

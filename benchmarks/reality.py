@@ -1,0 +1,51 @@
+"""How many double-pole champions survive delay and noise, when trained with them and without.
+
+python benchmarks/reality.py
+"""
+
+import statistics
+
+from evoflash.evolve.evolution import Evolution
+from evoflash.evolve.experiment import load_experiment
+from evoflash.evolve.scoring import evaluate
+from evoflash.evolve.tasks.double_pole_scoring import SOLVED_STEPS
+
+SEEDS = range(1, 31)  # the settings were chosen on seeds from 1000 up
+NOISE, UNSEEN_TRIALS = 0.002, 20
+DISTURBED = {"actuator_delay": 1, "sensor_noise": NOISE}
+TRAININGS = {"Without": {}, "With both": DISTURBED}
+TESTS = {"delay": {"actuator_delay": 1, "sensor_noise": 0.0}, "delay and noise": DISTURBED}
+
+
+def survives(controller, seed, reality):
+    """Every step of every trial, from a seed that no run has used."""
+    settings = reality | {"trials": UNSEEN_TRIALS, "fitness": "worst"}
+    overrides = [f"seed={seed + 10**6}", *(f"reality.{key}={value}" for key, value in settings.items())]
+    return evaluate(controller, overrides, threads=1).fitness >= SOLVED_STEPS
+
+
+def row(reality, seeds):
+    survivors, evaluations, solved = dict.fromkeys(TESTS, 0), [], 0
+    for seed in seeds:
+        run = Evolution(
+            load_experiment({"seed": seed, "task": {"name": "double-pole"}, "reality": reality}), 1
+        )
+        tally = run.finish()
+        evaluations.append(tally.evaluations)
+        solved += tally.solved
+        champion = run.champion()
+        for name, test in TESTS.items():
+            survivors[name] += survives(champion, seed, test)
+    counts = [f"{count} of {len(seeds)}" for count in (solved, *survivors.values())]
+    return " | ".join([f"{statistics.median(evaluations):,.0f}", *counts])
+
+
+def main():
+    print(f"| Trained | Median evaluations | Solved | {' | '.join(f'Survive {name}' for name in TESTS)} |")
+    print("|---" * 5 + "|")
+    for name, reality in TRAININGS.items():
+        print(f"| {name} | {row(reality, SEEDS)} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()

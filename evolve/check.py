@@ -1,0 +1,203 @@
+"""Looks for the usual mistakes in a task, by driving it in plain Python and then compiled."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..errors import InputError
+from .circuit.channels import Interface
+from .engine.episode import Episode
+from .engine.physics import Physics, physics_of
+from .evolution import Evolution
+from .experiment import Experiment, ExperimentLike, Scenario, load_experiment
+from .task_file import names_a_file
+from .tasks.sample import sample_state
+from .tasks.source import USE_THE_KEY, UnrepeatableError, place_of, slow_spots
+from .tasks.task import Body, Robot
+
+MODULE_STEPS = 4000  # of one episode, at most
+OFTEN = 0.01  # a sensor that is out of range in a larger share of its readings is a mistake
+# Actuators are held at one value, or draw a new one after this many steps.
+_DRIVES: tuple[str | int, ...] = ("idle", "lowest", "highest", 5)
+_FURTHER_DRIVES = (1, 2, 3, 4, 7, 10, 20, 50)
+
+
+@dataclass(frozen=True)
+class Finding:
+    severity: Literal["mistake", "warning"]
+    message: str  # the place, where there is one, and the cause
+
+
+@dataclass(frozen=True)
+class CheckResult:
+    passed: bool  # no mistakes; there may be warnings
+    findings: tuple[Finding, ...]
+
+
+class _Run(NamedTuple):
+    key: float
+    drive: str | int
+    rows: NDArray[np.float64]  # for each step: the modules' states and inputs, and the score
+    ended: bool
+
+
+def check(experiment: ExperimentLike, overrides: Sequence[str] = ()) -> CheckResult:
+    """An experiment that cannot be loaded at all raises `InputError`, as it does everywhere."""
+    try:
+        loaded = load_experiment(experiment, overrides)
+    except InputError as error:
+        if not isinstance(cause := error.__cause__ or error, UnrepeatableError):
+            raise
+        return CheckResult(False, (Finding("mistake", str(cause)),))
+    findings: list[Finding] = []
+    try:
+        with np.errstate(all="ignore"):  # what NumPy would warn of is reported with its place
+            for finding in _findings(loaded, load_experiment(experiment, overrides).scenario):
+                findings.append(finding)
+    except InputError as error:
+        findings.append(Finding("mistake", str(error)))
+    ordered = sorted(dict.fromkeys(findings), key=lambda finding: finding.severity)
+    return CheckResult(all(finding.severity == "warning" for finding in ordered), tuple(ordered))
+
+
+def _findings(experiment: Experiment, reloaded: Scenario) -> Iterator[Finding]:
+    scenario = experiment.scenario
+    robot, watch = scenario.robot(), None
+    if isinstance(robot, Robot):
+        sample_state(robot)
+        watch = _Watch(robot)
+    # Plain Python comes first: it stops at a bad index, where compiled code would write past the array.
+    plain = physics_of(watch.watched() if watch else robot, scenario.reality, compiled=False)
+    keys = (2718281828.0, 314159265.0) if robot.random else (0.0, robot.trials - 1.0)
+    runs = [_run(plain, key, drive) for key in dict.fromkeys(keys) for drive in _DRIVES]
+    for drive in _FURTHER_DRIVES:
+        if _is_constant(runs):
+            runs.append(_run(plain, keys[drive % 2], drive))
+    if watch:
+        yield from watch.strays(names_a_file(scenario.task_name))
+    yield from _constant_fitness(robot, runs)
+    again = physics_of(reloaded.robot(), scenario.reality, compiled=False)
+    if difference := _difference(again, runs[-1:], 0.0):
+        raise InputError(
+            f"the same trial went two ways {difference}; keep what changes in the state, and {USE_THE_KEY}"
+        )
+    if isinstance(robot, Robot) and scenario.engine == "compiled":
+        for place, cause in slow_spots(robot.sense, robot.step, robot.broken):
+            yield Finding("warning", f"{place}: {cause}")
+        if difference := _difference(physics_of(robot, scenario.reality), runs, 1e-9):
+            raise InputError(
+                f"{place_of(robot.step)}: plain Python and compiled code differ {difference}; "
+                "the usual cause is whole numbers, which have 64 bits when compiled and make 2 ** -1 zero"
+            )
+    Evolution(experiment, threads=1).advance()  # the family and the search must suit the robot too
+
+
+def _run(physics: Physics, key: float, drive: str | int) -> _Run:
+    robot = physics.robot
+    interface = Interface.of(robot.sensors, robot.actuators, robot.messages)
+    safe, low, high = np.array([(channel.safe, *channel.range) for channel in interface.outputs]).T
+    outputs: Any
+    outputs, rng = (
+        {"lowest": low, "highest": high}.get(str(drive), safe),
+        np.random.default_rng(list(str(drive).encode())),
+    )
+    episode, rows = Episode(physics, interface, key, key), []
+    while True:
+        states = episode.states if isinstance(robot, Robot) else []
+        values = [value for state in states for value in state]
+        rows.append(np.hstack([*values, episode.inputs.ravel(), episode.fitness]))
+        if episode.done or episode.steps * robot.modules >= MODULE_STEPS:
+            return _Run(key, drive, np.array(rows), episode.done)
+        if isinstance(drive, int) and episode.steps % drive == 0:
+            outputs = rng.integers(low, high + 1, (robot.modules, len(low)))
+        episode.advance(outputs)
+
+
+def _difference(physics: Physics, runs: Sequence[_Run], rounding: float) -> str | None:
+    """Only an episode's first difference counts, since an unstable robot magnifies even a rounding error."""
+    for run in runs:
+        other = _run(physics, run.key, run.drive)
+        for step, (ours, theirs) in enumerate(zip(run.rows, other.rows, strict=False)):
+            if np.array_equal(ours, theirs, equal_nan=True):
+                continue
+            apart = ~np.isclose(ours, theirs, rounding, rounding, equal_nan=True)
+            if not apart.any():
+                break
+            column = int(apart.argmax())
+            name = _column_names(physics.robot)[column]
+            return f"after {step} steps: {name} is {ours[column]:.9g}, then {theirs[column]:.9g}"
+        else:
+            if len(run.rows) != len(other.rows):
+                return f"in length: {len(run.rows) - 1} steps, then {len(other.rows) - 1}"
+    return None
+
+
+def _column_names(robot: Body) -> list[str]:
+    state = sample_state(robot)._asdict() if isinstance(robot, Robot) else {}
+    fields = [f"the state's {name}" for name, value in state.items() for _ in range(np.size(value))]
+    inputs = Interface.of(robot.sensors, robot.actuators, robot.messages).inputs
+    return [*fields * robot.modules, *[f"the raw {own.name}" for own in inputs] * robot.modules, "the score"]
+
+
+def _is_constant(runs: Sequence[_Run]) -> bool:
+    return len({(run.key, run.rows[-1, -1]) for run in runs}) == len({run.key for run in runs})
+
+
+def _constant_fitness(robot: Body, runs: Sequence[_Run]) -> Iterator[Finding]:
+    if _is_constant(runs):
+        place = f"{place_of(robot.step)}: " if isinstance(robot, Robot) else ""
+        yield Finding(
+            "mistake" if all(run.ended for run in runs) else "warning",
+            f"{place}the fitness is {runs[0].rows[-1, -1]:.6g} after {len(runs[0].rows) - 1:,} step(s) whether the "
+            "actuators idle, push or move at random, so evolution has nothing to follow; look at reward and done",
+        )
+
+
+class _Watch:
+    """Stands between the engine and a robot's functions, where values are not yet clamped or rounded."""
+
+    def __init__(self, robot: Robot) -> None:
+        self._robot = robot
+        self._readings: list[Sequence[float]] = []
+
+    def watched(self) -> Robot:
+        return replace(self._robot, reset=self._reset, sense=self._sense, step=self._step)
+
+    def strays(self, is_users: bool) -> Iterator[Finding]:
+        """The built-in tasks' sensors saturate by design."""
+        for sensor, values in zip(self._robot.sensors, np.array(self._readings, float).T, strict=True):
+            low, high = (raw * sensor.scale + sensor.offset for raw in sensor.range)
+            excess = np.maximum(low - values, values - high)
+            if share := float(np.mean(excess > sensor.scale)):
+                yield Finding(
+                    "mistake" if is_users and share > OFTEN else "warning",
+                    f"{place_of(self._robot.sense)}: sensor {sensor.name!r} leaves its range of {low:.4g} to "
+                    f"{high:.4g} in {100 * share:.3g}% of readings, and reaches {values[excess.argmax()]:.4g}; widen "
+                    "the range, end the episode sooner, or clip it in sense if the real one saturates",
+                )
+
+    def _reset(self, *arguments: Any) -> Any:
+        state = self._robot.reset(*arguments)
+        _require_finite(self._robot.reset, state._fields, state, "")
+        return state
+
+    def _sense(self, state: Any, *others: Any) -> Any:
+        values = self._robot.sense(state, *others)
+        _require_finite(self._robot.sense, [own.name for own in self._robot.sensors], values, state)
+        self._readings.append(tuple(values))
+        return values
+
+    def _step(self, state: Any, *others: Any) -> Any:
+        moved, reward, done = self._robot.step(state, *others)
+        _require_finite(self._robot.step, (*moved._fields, "the reward"), (*moved, reward), state)
+        return moved, reward, done
+
+
+def _require_finite(function: Callable[..., Any], names: Sequence[str], values: Any, state: Any) -> None:
+    for name, value in zip(names, values, strict=True):
+        if isinstance(value, complex) or not np.isfinite(value * 1.0).all():
+            origin = state and f", from {state!r:.200}"
+            raise InputError(f"{place_of(function)}: {name} is not a finite number but {value}{origin}")
