@@ -33,7 +33,7 @@ class HyperNeat(Family):
         "power_spread": 10,
         "initial_weight": 0.04,
         "weight_cost": 10,
-        "patience": 40,
+        "patience": 20,
     }
 
     hidden: int = Field(default=0, ge=0, le=256)
