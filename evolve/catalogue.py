@@ -13,6 +13,9 @@ TASKS = {
     "t-maze": "tasks.t_maze:TMaze",
     "visual-discrimination": "tasks.visual_discrimination:VisualDiscrimination",
     "foraging": "tasks.foraging:Foraging",
+    "caterpillar": "tasks.mujoco_tasks:Caterpillar",
+    "mujoco": "tasks.mujoco_tasks:MujocoFile",
+    "gymnasium": "tasks.gymnasium_task:Gymnasium",
 }
 FAMILIES = {
     "mlp": "families.mlp:Mlp",

@@ -10,12 +10,13 @@ from typing import Any, Literal, Self
 from pydantic import Field
 
 from ..errors import EvoflashError, InputError
-from ..files import PathLike, read_text
+from ..files import MAX_SOURCE_BYTES, PathLike, read_text
 from ..validation import Options, validate
 from .catalogue import ALGORITHMS, FAMILIES, TASKS, look_up
 from .families.family import Family
 from .search.search import Algorithm
 from .task_file import load_task_class, names_a_file
+from .tasks.external import ExternalTask
 from .tasks.reality import Reality
 from .tasks.task import Body, Robot, SimulatedRobot, Task, describe_exception
 
@@ -62,10 +63,14 @@ class Scenario:
         """A task's files are found from `folder`. Without one, the data is a stranger's, and no file is run."""
         tables = validate(_Tables, data)
         name, task_class = _task_class(tables.task.get("name"), folder)
+        task = validate(task_class, tables.task, "task", beside=["name", "engine"])
+        if isinstance(task, ExternalTask):
+            task.require_extra()
+            task = task.settled(name.partition(":")[2], folder)
         return cls(
             tables.seed,
             name,
-            validate(task_class, tables.task, "task", beside=["name", "engine"]),
+            task,
             validate(Reality, tables.reality, "reality"),
             validate(_Engine, tables.task, "task", beside=set(tables.task) - {"engine"}).engine,
             folder,
@@ -91,12 +96,15 @@ class Scenario:
 
 
 def _task_class(name: object, folder: Path | None) -> tuple[str, type[Task]]:
+    kind, colon, argument = (part.strip() for part in str(name).partition(":"))
+    if colon and kind.lower() == "gymnasium":
+        return f"gymnasium:{argument}", look_up(TASKS, kind, "task.name")[1]
     if not (isinstance(name, str) and names_a_file(name.strip())):
         return look_up(TASKS, name, "task.name")
     if folder is None:
         raise InputError(
             f"this controller's task is the Python file {name!r}, which is run only if you name it: "
-            "add --set task.name=FILE.py:CLASS"
+            "add --task FILE.py:CLASS (from Python, the override task.name=FILE.py:CLASS)"
         )
     return name.strip(), load_task_class(name.strip(), folder)
 
@@ -159,7 +167,7 @@ def load_experiment(source: ExperimentLike, overrides: Sequence[str] = ()) -> Ex
         )
     if isinstance(source, Mapping):
         return Experiment.of(overridden(source, overrides), Path.cwd())
-    text = read_text(source)
+    text = read_text(source, MAX_SOURCE_BYTES)
     try:
         folder = Path.cwd() if sets_task_name(overrides) else Path(source).resolve().parent
         return Experiment.of(overridden(tomllib.loads(text), overrides), folder)

@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Callable
+from functools import cached_property, reduce
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,9 +14,13 @@ from .engine.engine import Engine
 from .engine.episode import Episode
 from .engine.physics import physics_of
 from .experiment import Scenario
+from .tasks.external import ExternalTask
 from .tasks.task import Body
 
-FRESH_TRIALS = 16
+if TYPE_CHECKING:
+    from .workers import Workers
+
+FRESH_TRIALS = 16  # unless the task has `fresh_trials`
 _TRAINING, _SELECTION, _REPORT = range(3)
 Scores = NDArray[np.float64]
 
@@ -34,10 +40,10 @@ class Judge:
 
     def train(self, circuit: Circuit, epoch: int) -> Scores:
         """Each individual's fitness. All of one epoch face the same trials."""
-        return self.combine(self._scores(circuit, self.robot, _TRAINING, epoch))
+        return self._worst_body(circuit, _TRAINING, epoch)
 
     def select(self, individual: Circuit) -> float:
-        return float(self.combine(self._scores(individual, self.robot, _SELECTION))[0])
+        return float(self._worst_body(individual, _SELECTION)[0])
 
     def report(self, individual: Circuit) -> float:
         return float(self.combine(self.report_scores(individual))[0])
@@ -65,14 +71,29 @@ class Judge:
 
         return math.isfinite(fitness) and bool(self.scenario.task.solved(fitness, score))
 
+    @cached_property
+    def _bodies(self) -> list[Body]:
+        task = self.scenario.task
+        return [self.robot, *(task.companions() if isinstance(task, ExternalTask) else [])]
+
+    @cached_property
+    def _workers(self) -> "Workers":
+        from .workers import Workers
+
+        return Workers(self._threads)
+
+    def _worst_body(self, circuit: Circuit, stream: int, epoch: int = 0) -> Scores:
+        return reduce(
+            np.minimum, (self.combine(self._scores(circuit, b, stream, epoch)) for b in self._bodies)
+        )
+
     def _keys(self, robot: Body, stream: int, epoch: int) -> tuple[list[float], list[float]]:
         """For each trial, the task's key and the disturbances'."""
         reality = self.scenario.reality
         if not (robot.random or reality.is_random):
             return [float(trial) for trial in range(robot.trials)], [0.0] * robot.trials
-        rounds = (
-            reality.trials if stream == _TRAINING else max(reality.trials, -(-FRESH_TRIALS // robot.trials))
-        )
+        fresh = getattr(self.scenario.task, "fresh_trials", FRESH_TRIALS)
+        rounds = reality.trials if stream == _TRAINING else max(reality.trials, -(-fresh // robot.trials))
         count = robot.trials * rounds
         drawn = np.random.SeedSequence(self.scenario.seed, spawn_key=(stream, epoch)).generate_state(
             2 * count
@@ -90,5 +111,10 @@ class Judge:
             if engine.physics.robot == robot:
                 return engine
         physics = physics_of(robot, self.scenario.reality, compiled=self.scenario.engine == "compiled")
-        self._engines.append(Engine(physics, self._interface, self._threads))
+        if physics.is_compiled:
+            self._engines.append(Engine(physics, self._interface, self._threads))
+        else:
+            from .workers import SharedEngine
+
+            self._engines.append(SharedEngine(physics, self._interface, self._workers))
         return self._engines[-1]

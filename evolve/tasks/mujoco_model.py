@@ -1,0 +1,223 @@
+"""A MuJoCo model whose joints belong to modules, as a robot that is paid for travelling along x."""
+
+import copy
+import hashlib
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import product
+from typing import Any, NamedTuple
+
+import mujoco
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ...errors import InputError
+from ...files import suggest
+from ..circuit.channels import Channel
+from .channels import analog
+from .mujoco_drawing import Shape
+from .task import SimulatedRobot
+
+Names = Sequence[Sequence[str]]  # as (module, channel)
+# An episode begins with a random twitch. Unlike a random pose, that cannot put a limb into the floor.
+TWITCH_SECONDS, TWITCH_SHARE = 0.1, 0.05  # the share is of a control's range, either way
+_HINGE, _SLIDE = int(mujoco.mjtJoint.mjJNT_HINGE), int(mujoco.mjtJoint.mjJNT_SLIDE)
+_CORNERS = np.array(list(product((-1, 1), repeat=3)))
+_CIRCLE = np.array([(math.cos(a), 0, math.sin(a)) for a in np.linspace(0, 2 * math.pi, 24, endpoint=False)])
+
+
+class Params(NamedTuple):
+    """Factors on the model's own values."""
+
+    friction: float = 1.0
+    mass: float = 1.0
+    strength: float = 1.0  # the actuators' force limits
+
+
+@dataclass(frozen=True)
+class Rig:
+    """Opens simulations. Its text stands for the whole model, so that a run notices an edit."""
+
+    digest: str
+    substeps: int
+    reward_per_metre: float
+    min_height: float | None
+    model: Any = field(repr=False, compare=False)
+    joints: NDArray[np.intp] = field(repr=False, compare=False)  # these three as (module, channel)
+    actuators: NDArray[np.intp] = field(repr=False, compare=False)
+    readings: NDArray[np.intp] = field(repr=False, compare=False)
+
+    def __call__(self) -> "World":
+        return World(self)
+
+
+class World:
+    def __init__(self, rig: Rig) -> None:
+        # The default handler writes a log file into the current folder. `step` notices what matters.
+        mujoco.set_mju_user_warning(lambda _: None)
+        self._rig, self._params = rig, Params()
+        self.model = copy.copy(rig.model)
+        self.data = mujoco.MjData(self.model)
+        self._positions = self.model.jnt_qposadr[rig.joints]
+        self._root = self.model.body_rootid[self.model.jnt_bodyid[rig.joints[0, 0]]]
+        self._qpos, self._ctrl, self._centre = (
+            self.data.qpos,
+            self.data.ctrl,
+            self.data.subtree_com[self._root],
+        )
+
+    def reset(self, key: int, params: Params) -> None:
+        if params != self._params:
+            self._scale(params)
+        mujoco.mj_resetData(self.model, self.data)
+        spans = np.ptp(self.model.actuator_ctrlrange[self._rig.actuators], axis=-1)
+        self._ctrl[self._rig.actuators] = TWITCH_SHARE * np.random.default_rng(key).uniform(-spans, spans)
+        mujoco.mj_step(self.model, self.data, math.ceil(TWITCH_SECONDS / self.model.opt.timestep))
+        mujoco.mj_forward(self.model, self.data)
+        self._x = float(self._centre[0])
+
+    def _scale(self, params: Params) -> None:
+        for factor, names in (
+            (params.friction, ["geom_friction", "pair_friction"]),
+            (params.mass, ["body_mass", "body_inertia"]),
+            (params.strength, ["actuator_forcerange"]),
+        ):
+            for name in names:
+                getattr(self.model, name)[:] = factor * getattr(self._rig.model, name)
+        mujoco.mj_setConst(self.model, self.data)
+        self._params = params
+
+    def sense(self) -> ArrayLike:
+        positions: NDArray[np.float64] = self._qpos[self._positions]
+        if not self._rig.readings.size:
+            return positions
+        return np.hstack([positions, self.data.sensordata[self._rig.readings]])
+
+    def step(self, actuators: NDArray[np.float64]) -> tuple[float, bool]:
+        rig = self._rig
+        self._ctrl[rig.actuators] = actuators
+        mujoco.mj_step(self.model, self.data, rig.substeps)
+        if self.data.warning.number.any():  # it diverged or dropped contacts: no score can be trusted
+            return math.nan, True
+        before, self._x = self._x, float(self._centre[0])
+        fell = rig.min_height is not None and self._centre[2] < rig.min_height
+        return (self._x - before) * rig.reward_per_metre, bool(fell)
+
+    def states(self) -> Sequence[Shape]:
+        """The robot's solids, seen from the side. All but balls and capsules show as their bounding boxes."""
+        model, shapes = self.model, []
+        for geom in np.flatnonzero(model.body_rootid[model.geom_bodyid] == self._root):
+            place, turn = self.data.geom_xpos[geom], self.data.geom_xmat[geom].reshape(3, 3)
+            if model.geom_type[geom] in (mujoco.mjtGeom.mjGEOM_SPHERE, mujoco.mjtGeom.mjGEOM_CAPSULE):
+                radius, half = model.geom_size[geom, 0], model.geom_aabb[geom, 5] - model.geom_size[geom, 0]
+                points = np.vstack([place + end * half * turn[:, 2] + radius * _CIRCLE for end in (-1, 1)])
+            else:
+                points = place + (model.geom_aabb[geom, :3] + _CORNERS * model.geom_aabb[geom, 3:]) @ turn.T
+            shapes.append(Shape(points[:, ::2], tuple(model.geom_rgba[geom].tolist()), model.stat.extent))
+        return shapes
+
+
+def compile_model(source: str, *, is_file: bool) -> Any:
+    try:
+        return mujoco.MjModel.from_xml_path(source) if is_file else mujoco.MjModel.from_xml_string(source)
+    except (ValueError, mujoco.FatalError) as error:
+        where = source if is_file else "the model"
+        raise InputError(f"MuJoCo cannot load {where}: {' '.join(str(error).split())}") from error
+
+
+def robot_of(
+    model: Any,
+    joints: Names,
+    sensors: Names = (),
+    *,
+    messages: int,
+    period: float,
+    seconds: float,
+    reward_per_metre: float = 1.0,
+    min_height: float | None = None,
+) -> SimulatedRobot:
+    substeps = round(period / model.opt.timestep)
+    if not math.isclose(substeps * model.opt.timestep, period):
+        raise InputError(
+            f"task.period ({period} s) must be a multiple of the timestep ({model.opt.timestep} s)"
+        )
+    joint_ids = _look_up(joints, [model.joint(i).name for i in range(model.njnt)], "joints")
+    if len(set(joint_ids.flat)) < joint_ids.size:
+        raise InputError("task.joints names a joint twice")
+    if sensors and len(sensors) != len(joints):
+        raise InputError(f"task.sensors has {len(sensors)} modules, and task.joints {len(joints)}")
+    sensor_ids = _look_up(
+        sensors or [[]] * len(joints), [model.sensor(i).name for i in range(model.nsensor)], "sensors"
+    )
+    actuator_ids = np.array([[_actuator_of(model, joint) for joint in row] for row in joint_ids])
+    readings, extra_channels = _readings(model, sensor_ids)
+    content = np.zeros(mujoco.mj_sizeModel(model), np.uint8)
+    mujoco.mj_saveModel(model, None, content)
+    digest = hashlib.sha256(content.tobytes()).hexdigest()
+    positions = [
+        _spanning(
+            f"position_{index}", model.jnt_range[ids], "rad" if model.jnt_type[ids[0]] == _HINGE else "m"
+        )
+        for index, ids in enumerate(joint_ids.T)
+    ]
+    return SimulatedRobot(
+        sensors=[*positions, *extra_channels],
+        actuators=[
+            _spanning(f"control_{index}", model.actuator_ctrlrange[ids])
+            for index, ids in enumerate(actuator_ids.T)
+        ],
+        messages=[analog(f"message_{index}", -1, 1) for index in range(messages)],
+        modules=len(joints),
+        period=period,
+        steps=max(1, round(seconds / period)),
+        random=True,
+        params=Params(),
+        simulation=Rig(
+            digest, substeps, reward_per_metre, min_height, model, joint_ids, actuator_ids, readings
+        ),
+    )
+
+
+def _look_up(names: Names, known: list[str], key: str) -> NDArray[np.intp]:
+    if len({len(row) for row in names}) > 1:
+        raise InputError(f"task.{key}: every module runs the same controller, so each needs as many {key}")
+    for name in (name for row in names for name in row):
+        if not name or name not in known:
+            hint = suggest(name, filter(None, known)) if any(known) else f"it has no named {key}"
+            raise InputError(f"task.{key}: the model has no {name!r}; {hint}")
+    return np.array([[known.index(name) for name in row] for row in names], np.intp)
+
+
+def _actuator_of(model: Any, joint: int) -> int:
+    name = model.joint(joint).name
+    if model.jnt_type[joint] not in (_HINGE, _SLIDE) or not model.jnt_limited[joint]:
+        raise InputError(f"joint {name!r} must be a hinge or a slide with a range")
+    on_joints = model.actuator_trntype == int(mujoco.mjtTrn.mjTRN_JOINT)
+    drivers = np.flatnonzero(on_joints & (model.actuator_trnid[:, 0] == joint))
+    if len(drivers) != 1:
+        raise InputError(f"joint {name!r} must have one actuator, not {len(drivers)}")
+    if not model.actuator_ctrllimited[drivers[0]]:
+        raise InputError(f"the actuator of joint {name!r} needs a ctrlrange")
+    return int(drivers[0])
+
+
+def _readings(model: Any, sensor_ids: NDArray[np.intp]) -> tuple[NDArray[np.intp], list[Channel]]:
+    """Where each module's values lie in `sensordata`, and their channels."""
+    addresses, channels = [], []
+    for index, ids in enumerate(sensor_ids.T):
+        for sensor in ids:
+            name = model.sensor(sensor).name
+            if model.sensor_cutoff[sensor] <= 0:
+                raise InputError(f"sensor {name!r} needs a cutoff, which gives its range")
+            if any(array[sensor] != array[ids[0]] for array in (model.sensor_type, model.sensor_dim)):
+                raise InputError(f"sensor {name!r} is of another kind than {model.sensor(ids[0]).name!r}")
+        reach = float(model.sensor_cutoff[ids].max())
+        for part in range(model.sensor_dim[ids[0]]):
+            addresses.append(model.sensor_adr[ids] + part)
+            channels.append(analog(f"sensor_{index}_{part}", -reach, reach))
+    return np.array(addresses, np.intp).T, channels
+
+
+def _spanning(name: str, ranges: NDArray[np.float64], unit: str = "") -> Channel:
+    return analog(name, float(ranges.min()), float(ranges.max()), unit)

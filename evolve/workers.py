@@ -1,0 +1,206 @@
+"""Shares the episodes of a task in plain Python among processes, since threads would only take turns."""
+
+import _thread
+import os
+import signal
+import sys
+import threading
+import time
+import warnings
+import weakref
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import BrokenExecutor, Future
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import lru_cache
+from itertools import pairwise
+from multiprocessing import resource_tracker
+from types import FrameType
+from typing import Any
+
+import cloudpickle
+import loky
+import numpy as np
+import psutil
+from threadpoolctl import threadpool_limits
+
+from ..errors import InputError
+from .circuit.channels import Interface
+from .circuit.circuit import Circuit
+from .engine import callbacks
+from .engine.engine import Engine, Outcome
+from .engine.physics import Physics, physics_of
+
+SECONDS_BEFORE_WORKERS = 2.0  # about what it costs to start one
+SECONDS_WORTH_A_WORKER = 0.01  # of work in one batch
+
+
+class Workers:
+    """Processes that start once there has been enough work, and end with this object or this process."""
+
+    def __init__(self, threads: int | None) -> None:
+        self.threads = threads
+        self.seconds_of_work = 0.0
+        self.pool: Any = None
+        self._most = min(threads or loky.cpu_count(), loky.cpu_count()) - 1
+        self._starting: list[Future[None]] = []
+
+    def ready(self, wanted: int, recipe: Callable[[], bytes]) -> int:
+        """How many can take work now. It never waits for one."""
+        try:
+            if self._most and not self.pool and self.seconds_of_work >= SECONDS_BEFORE_WORKERS:
+                self._start(min(wanted, self._most), recipe())
+            return len([future.result() for future in self._starting if future.done()])
+        except Exception as error:
+            warnings.warn(
+                f"the task cannot be sent to other processes, so it runs in one: {error}", stacklevel=1
+            )
+            self.close()
+            self._most = 0
+            return 0
+
+    def close(self) -> None:
+        if self.pool:
+            self._stop()
+            self.pool, self._starting = None, []
+
+    def _start(self, count: int, recipe: bytes) -> None:
+        self.pool = loky.ProcessPoolExecutor(count, initializer=_follow, initargs=(os.getpid(),))
+        self._stop = weakref.finalize(self, self.pool.shutdown, kill_workers=True)
+        with _children_deaf_to_ctrl_c():
+            self._starting = [self.pool.submit(_prepare, recipe) for _ in range(count)]
+
+
+class SharedEngine(Engine):
+    """This process takes a share too, and works alone until the workers are ready. No score depends on them."""
+
+    def __init__(self, physics: Physics, interface: Interface, workers: Workers) -> None:
+        super().__init__(physics, interface, workers.threads)
+        self._interface, self._recipe = interface, b""
+        self._workers = workers
+        self._seconds_an_episode = 0.0
+
+    def run(
+        self, circuit: Circuit, keys: Sequence[float] = (0.0,), noise_keys: Sequence[float] = ()
+    ) -> Outcome:
+        episodes = circuit.population * len(keys)
+        worthwhile = int(episodes * self._seconds_an_episode / SECONDS_WORTH_A_WORKER)
+        count = min(worthwhile, 1 + self._workers.ready(worthwhile - 1, self._pack)) if worthwhile > 1 else 1
+        by_trial = len(keys) > circuit.population
+        size = max(len(keys), circuit.population)
+        count = min(count, size)
+        cuts = [slice(*ends) for ends in pairwise(size * part // count for part in range(count + 1))]
+        own, *others = [
+            (circuit, keys[cut], noise_keys[cut]) if by_trial else (_some(circuit, cut), keys, noise_keys)
+            for cut in cuts
+        ]
+        try:
+            futures = [self._workers.pool.submit(_run_share, self._pack(), *share) for share in others]
+            outcomes = [self._run_here(*own)]
+            for future, share in zip(futures, others, strict=True):
+                if isinstance(future.exception(), InputError):
+                    self._run_here(*share)  # to fail with the user's file and line, which do not travel
+                outcomes.append(future.result())
+        except BaseException as error:
+            self._workers.close()
+            if isinstance(error, BrokenExecutor):
+                raise InputError("a worker process died in the task; --threads 1 runs without any") from error
+            raise
+        scores = np.concatenate([outcome.scores for outcome in outcomes], axis=int(by_trial))
+        return Outcome(scores, sum(outcome.module_steps for outcome in outcomes))
+
+    def _run_here(self, circuit: Circuit, keys: Sequence[float], noise_keys: Sequence[float]) -> Outcome:
+        began = time.perf_counter()
+        with _interruptible():
+            outcome = super().run(circuit, keys, noise_keys)
+        if self.physics.failures:  # raised while a lane was parked, which the rollout does not check
+            raise self.physics.failure()
+        seconds = time.perf_counter() - began
+        self._workers.seconds_of_work += seconds
+        self._seconds_an_episode = seconds / outcome.scores.size
+        return outcome
+
+    def _pack(self) -> bytes:
+        if not self._recipe:
+            for name, module in list(sys.modules.items()):
+                if name.startswith("evoflash_task_"):  # a user's file travels as it was loaded
+                    cloudpickle.register_pickle_by_value(module)
+            self._recipe = cloudpickle.dumps((self.physics.robot, self.physics.reality, self._interface))
+        return self._recipe
+
+
+def _some(circuit: Circuit, individuals: slice) -> Circuit:
+    """A parameter of length 1 is shared by the whole population."""
+    operations = (
+        replace(
+            op, **{key: value[individuals] for key in op.parameters if len(value := getattr(op, key)) > 1}
+        )
+        for op in circuit.operations
+    )
+    return replace(circuit, operations=tuple(operations))
+
+
+@contextmanager
+def _interruptible() -> Iterator[None]:
+    """Python would drop a Ctrl-C that lands on the threshold of a callback, so that one is sent again."""
+
+    def interrupt(number: int, frame: FrameType | None) -> None:
+        if frame is None or frame.f_code.co_filename != callbacks.__file__:
+            raise KeyboardInterrupt
+        threading.Timer(0.001, _thread.interrupt_main).start()
+
+    in_main_thread = threading.current_thread() is threading.main_thread()
+    if not in_main_thread or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
+        yield
+        return
+    signal.signal(signal.SIGINT, interrupt)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+@contextmanager
+def _children_deaf_to_ctrl_c() -> Iterator[None]:
+    """A child inherits the mask, so it prints no traceback even while it starts."""
+    if sys.platform == "win32":
+        yield
+        return
+    resource_tracker.ensure_running()  # starting it later would lift the mask
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
+def _follow(parent_id: int) -> None:
+    """Makes a worker end with its parent, however that ends."""
+
+    def watch() -> None:
+        try:
+            parent = psutil.Process(parent_id)
+            while parent.is_running() and parent.status() != psutil.STATUS_ZOMBIE:
+                time.sleep(0.2)
+        finally:
+            os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threadpool_limits(1, "blas")
+    threading.Thread(target=watch, daemon=True).start()
+
+
+@lru_cache(maxsize=8)
+def _engine(recipe: bytes) -> Engine:
+    robot, reality, interface = cloudpickle.loads(recipe)
+    return Engine(physics_of(robot, reality, compiled=False), interface, 1)
+
+
+def _prepare(recipe: bytes) -> None:
+    _engine(recipe)
+
+
+def _run_share(
+    recipe: bytes, circuit: Circuit, keys: Sequence[float], noise_keys: Sequence[float]
+) -> Outcome:
+    return _engine(recipe).run(circuit, keys, noise_keys)
