@@ -88,7 +88,7 @@ def clipping_lines(found: "Usage") -> Lines:
     named = [f"{printable(name)} in {shares[name]:.0%} of steps" for name in found.clipping_sensors]
     if len(named) > _SENSORS_NAMED:
         named[_SENSORS_NAMED:] = [f"{len(named) - _SENSORS_NAMED} more"]
-    return [("clipping", f"at an end of the sensor's range: {', '.join(named)}")] if named else []
+    return [("clipping", f"beyond the sensor's range: {', '.join(named)}")] if named else []
 
 
 def _score(fitness: float | None) -> str:

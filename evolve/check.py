@@ -99,11 +99,8 @@ def _run(physics: Physics, key: float, drive: str | int) -> _Run:
     robot = physics.robot
     interface = Interface.of(robot.sensors, robot.actuators, robot.messages)
     safe, low, high = np.array([(channel.safe, *channel.range) for channel in interface.outputs]).T
-    outputs: Any
-    outputs, rng = (
-        {"lowest": low, "highest": high}.get(str(drive), safe),
-        np.random.default_rng(list(str(drive).encode())),
-    )
+    outputs = low if drive == "lowest" else high if drive == "highest" else safe
+    rng = np.random.default_rng(drive if isinstance(drive, int) else 0)
     episode, rows = Episode(physics, interface, key, key), []
     while True:
         states = episode.states if isinstance(robot, Robot) else []

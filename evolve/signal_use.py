@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +14,7 @@ from .circuit.controller import Controller, ControllerLike, as_controller
 from .circuit.machine import Machine
 from .circuit.proof import Bounds, prove
 from .scoring import judge_of
+from .tasks.task import Robot
 
 EPISODES, STEPS_AN_EPISODE = 4, 1000
 OFTEN = 0.05
@@ -28,7 +30,7 @@ class ChannelUse:
     range: tuple[float, float]  # in `unit`
     seen: tuple[float, float]
     used: float  # the share of the range between the least and the greatest value seen
-    saturated: float  # the share of values at an end of the range; a switch, or rest at 0, does not count
+    saturated: float  # the share of values cut off at an end of the range
 
 
 @dataclass(frozen=True)
@@ -58,13 +60,17 @@ class _Meter:
         self.least = self.most = self.hits = np.zeros(1, np.int64)
         self.count = 0
 
-    def add(self, values: NDArray[np.int32]) -> None:
+    def add(self, values: NDArray[np.int32], counts: NDArray[np.bool_] | bool = True) -> None:
         least, most = values.min(axis=0), values.max(axis=0)
         self.least = np.minimum(self.least, least) if self.count else least
         self.most = np.maximum(self.most, most) if self.count else most
         self.count += len(values)
         if self.limits:
-            self.hits = self.hits + ((values <= self.limits.low) | (values >= self.limits.high)).sum(axis=0)
+            self.hits = self.hits + (self.at_limit(values) & counts).sum(axis=0)
+
+    def at_limit(self, values: NDArray[np.int32]) -> NDArray[np.bool_]:
+        assert self.limits
+        return (values <= self.limits.low) | (values >= self.limits.high)
 
 
 def usage(controller: ControllerLike, overrides: Sequence[str] = ()) -> Usage:
@@ -88,7 +94,8 @@ def usage(controller: ControllerLike, overrides: Sequence[str] = ()) -> Usage:
 def _watch(
     controller: Controller, overrides: Sequence[str], ports: _Meter, meters: dict[str, _Meter]
 ) -> None:
-    episodes = judge_of(controller, overrides).report_episodes()[:EPISODES]
+    judge = judge_of(controller, overrides)
+    robot, episodes = judge.robot, judge.report_episodes()[:EPISODES]
     modules = episodes[0].modules
     machine = Machine(controller.circuit, [0] * modules * len(episodes))
     for _ in range(STEPS_AN_EPISODE):
@@ -97,7 +104,13 @@ def _watch(
             return
         inputs = np.vstack([episode.inputs for episode in episodes])
         outputs = machine.step(inputs)
-        ports.add(np.hstack([inputs, outputs])[live])
+        values = np.hstack([inputs, outputs])
+        counts = ports.at_limit(values) & live[:, None]
+        if isinstance(robot, Robot):
+            sensors = counts[:, : len(robot.sensors)]
+            for lane in np.flatnonzero(sensors.any(axis=1)).tolist():
+                sensors[lane] &= _is_cut_off(robot, episodes[lane // modules].states, lane % modules)
+        ports.add(values[live], counts[live])
         for name, meter in meters.items():
             meter.add(machine.signal(name)[live])
         for index, episode in enumerate(episodes):
@@ -105,7 +118,22 @@ def _watch(
                 episode.advance(outputs[index * modules :][:modules])
 
 
+def _is_cut_off(robot: Robot, states: Sequence[Any], index: int) -> list[bool]:
+    """An end of the range may be a true reading, such as "nothing in sight". Only `sense` can tell."""
+    left, right = states[max(index - 1, 0)], states[min(index + 1, len(states) - 1)]
+    try:
+        sensed = robot.sense(states[index], left, right, robot.params)
+    except (ArithmeticError, ValueError, IndexError):  # compiled code goes on with an infinity or a NaN
+        return [True] * len(robot.sensors)
+    return [
+        not own.low - 0.5 <= (value - own.offset) / own.scale <= own.high + 0.5
+        for own, value in zip(robot.sensors, sensed, strict=True)
+    ]
+
+
 def _channel_limits(channel: Channel) -> tuple[int, int]:
+    """A switch does not saturate, and nor does a channel that rests at 0."""
+
     def counts(raw: int) -> bool:
         return channel.high - channel.low > 2 and abs(_physical(channel, raw)) > channel.scale / 2
 

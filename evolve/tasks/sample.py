@@ -92,7 +92,7 @@ def _are_numbers(*values: Any) -> bool:
 def _shape(robot: Robot, function: str, state: Any) -> list[int]:
     if not (isinstance(state, tuple) and hasattr(state, "_fields") and state):
         raise _refusal(robot, function, f"must give the state as a NamedTuple, not {state!r:.80}")
-    for name, value in zip(state._fields, state, strict=True):
+    for name, value in zip(state._fields, state, strict=True):  # type: ignore[attr-defined]
         is_array = (
             isinstance(value, np.ndarray) and value.ndim == 1 and value.size and value.dtype == np.float64
         )

@@ -21,8 +21,9 @@ class State(NamedTuple):
 class Ramp(Task):
     def robot(self):
         return Robot(
-            sensors=[analog("narrow", 0, 74.5), analog("wide", 0, 396)], actuators=[analog("u", -1, 1)],
-            period=0.1, steps=100, reset=lambda *_: State(0.0), sense=lambda s, *_: (s.t, s.t),
+            sensors=[analog("narrow", 0, 74.5), analog("wide", 0, 396), analog("full", 0, 1)],
+            actuators=[analog("u", -1, 1)],
+            period=0.1, steps=100, reset=lambda *_: State(0.0), sense=lambda s, *_: (s.t, s.t, 1),
             step=lambda s, left, right, act, p: (State(s.t + 1), act[0], False),
         )
 """
@@ -64,7 +65,7 @@ def test_usage_counts_what_a_known_ramp_must_give(tmp_path):
         {"task": {"name": task, "engine": "python"}, "search": {"evaluations": 5}}, tmp_path / "out"
     )
     found = api.usage(result.controller)
-    narrow, wide, _ = found.channels
+    narrow, wide, *_ = found.channels
     assert (found.module_steps, found.clipping_sensors) == (100, ("narrow",))
     assert (narrow.used, narrow.saturated, wide.saturated) == (1, 0.25, 0)
     assert wide.used == pytest.approx(0.25, abs=1e-3)
