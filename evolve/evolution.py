@@ -42,7 +42,9 @@ class Evolution:
         self.robot = robot = experiment.scenario.robot()
         self.interface = experiment.family.interface(robot.sensors, robot.actuators, robot.messages)
         self.space = experiment.family.space(self.interface)
-        self.search = experiment.algorithm.start(self.space, experiment.scenario.seed)
+        start = experiment.start
+        self._origin = start.genome(experiment.family, self.interface, self.space) if start else None
+        self.search = experiment.algorithm.start(self.space, experiment.scenario.seed, self._origin)
         self.tally = Tally()
         self.judge = Judge(experiment.scenario, robot, self.interface, threads)
         self._proven = False
@@ -53,12 +55,17 @@ class Evolution:
 
     @property
     def next_batch_fits(self) -> bool:
-        return self.search.batch_size <= self.remaining
+        return (1 if self._origin_is_next else self.search.batch_size) <= self.remaining
+
+    @property
+    def _origin_is_next(self) -> bool:
+        """The start controller is a batch of its own, so that it is the champion until one beats it."""
+        return self._origin is not None and not self.tally.evaluations
 
     def advance(self) -> None:
         """Scores one batch. If the budget cuts it short, the search cannot go on from here."""
-        whole, tally = self.next_batch_fits, self.tally
-        genomes = self.search.ask()[: self.remaining]
+        whole, tally = self.next_batch_fits and not self._origin_is_next, self.tally
+        genomes = [self._origin] if self._origin_is_next else self.search.ask()[: self.remaining]
         epoch = getattr(self.search, "epoch", tally.evaluations)
         circuit = self._lower(genomes)
         if not self._proven:

@@ -1,6 +1,7 @@
 """The experiment file: which robot, which controller family, which search."""
 
 import copy
+import os
 import tomllib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -19,6 +20,7 @@ from .task_file import load_task_class, names_a_file
 from .tasks.external import ExternalTask
 from .tasks.reality import Reality
 from .tasks.task import Body, Robot, SimulatedRobot, Task, describe_exception
+from .warm_start import START_KEYS, WarmStart
 
 
 class _Tables(Options):
@@ -117,11 +119,15 @@ class Experiment:
     algorithm_name: str
     algorithm: Algorithm
     evaluations: int
+    start: WarmStart | None = None
 
     @classmethod
     def of(cls, data: Mapping[str, Any], folder: Path | None = None) -> Self:
         scenario = Scenario.of(data, folder)
-        tables = validate(_Tables, data).with_recommendations(scenario.task)
+        tables = validate(_Tables, data)
+        if start := WarmStart.of(tables.search, folder):
+            tables = tables.model_copy(update={"controller": start.controller_table(tables.controller)})
+        tables = tables.with_recommendations(scenario.task)
         family_name, family_class = look_up(
             FAMILIES, tables.controller.get("family", "mlp"), "controller.family"
         )
@@ -134,11 +140,15 @@ class Experiment:
             validate(family_class, tables.controller, "controller", beside=["family"]),
             algorithm_name,
             validate(
-                algorithm_class, {**defaults, **tables.search}, "search", beside=["algorithm", "evaluations"]
+                algorithm_class,
+                {**defaults, **tables.search},
+                "search",
+                beside=["algorithm", "evaluations", *START_KEYS],
             ),
             validate(
                 _Budget, tables.search, "search", beside=set(tables.search) - {"evaluations"}
             ).evaluations,
+            start,
         )
 
     def to_plain(self) -> dict[str, Any]:
@@ -150,6 +160,7 @@ class Experiment:
                 "algorithm": self.algorithm_name,
                 "evaluations": self.evaluations,
                 **self.algorithm.model_dump(mode="json"),
+                **(self.start.to_plain() if self.start else {}),
             },
         }
 
@@ -160,21 +171,33 @@ ExperimentLike = Experiment | Mapping[str, Any] | PathLike
 def load_experiment(source: ExperimentLike, overrides: Sequence[str] = ()) -> Experiment:
     """From a TOML file or the same data as a mapping. An override reads like `task.modules=5`."""
     if isinstance(source, Experiment):
-        return (
-            Experiment.of(overridden(source.to_plain(), overrides), source.scenario.folder)
-            if overrides
-            else source
-        )
+        home = source.scenario.folder
+        return _overridden_experiment(source.to_plain(), overrides, home, home) if overrides else source
     if isinstance(source, Mapping):
-        return Experiment.of(overridden(source, overrides), Path.cwd())
+        return _overridden_experiment(source, overrides, Path.cwd(), Path.cwd())
     text = read_text(source, MAX_SOURCE_BYTES)
     try:
-        folder = Path.cwd() if sets_task_name(overrides) else Path(source).resolve().parent
-        return Experiment.of(overridden(tomllib.loads(text), overrides), folder)
+        home = Path(source).resolve().parent
+        folder = Path.cwd() if sets_task_name(overrides) else home
+        return _overridden_experiment(tomllib.loads(text), overrides, home, folder)
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise InputError(f"{source} is not valid TOML: {error}") from error
     except InputError as error:
         raise InputError(f"{source}{' with --set' if overrides else ''}: {error}") from error
+
+
+def _overridden_experiment(
+    data: Mapping[str, Any], overrides: Sequence[str], home: Path | None, folder: Path | None
+) -> Experiment:
+    """A start file is found from `home`, or from the current folder if an override names it."""
+    changed = overridden(data, overrides)
+    search, set_keys = changed.get("search"), flattened(overridden({}, overrides))
+    if isinstance(search, dict) and isinstance(name := search.get("start_from"), str):
+        if "search.start_from" in set_keys:
+            home, search["start_digest"] = Path.cwd(), set_keys.get("search.start_digest")
+        if home and folder and home != folder:
+            search["start_from"] = Path(os.path.relpath(home / name, folder)).as_posix()
+    return Experiment.of(changed, folder)
 
 
 def sets_task_name(overrides: Sequence[str]) -> bool:

@@ -15,6 +15,7 @@ from .search import Algorithm, Search
 
 MAX_POPULATION = 10_000
 MAX_BATCH_GENES = 50_000_000
+_WARM_STEP = 0.1  # a family's own step size is meant to forget where the search began
 _MATRIX_COPIES = 6  # the covariance, its factor, their successors, and a checkpoint
 _SPREAD_RANGE = (1e-4, 1e3)  # relative to the start; beyond it all samples round or clip to one controller
 
@@ -28,7 +29,7 @@ class CmaEs(Algorithm):
     patience: int = Field(default=400, ge=1)  # generations without progress before a restart
     population_growth: float = Field(default=2.0, ge=1, le=10)
 
-    def start(self, space: Any, seed: int) -> Search:
+    def start(self, space: Any, seed: int, origin: Any = None) -> Search:
         if not isinstance(space, VectorSpace):
             raise InputError("CMA-ES needs a family with a fixed number of real genes")
         needed, present = _MATRIX_COPIES * 8 * space.size**2, psutil.virtual_memory().total
@@ -39,7 +40,7 @@ class CmaEs(Algorithm):
             )
         if (self.population or 0) * space.size > MAX_BATCH_GENES:
             raise InputError(f"search.population times the {space.size:,} genes exceeds {MAX_BATCH_GENES:,}")
-        return _Restarting(self, space, seed)
+        return _Restarting(self, space, seed, origin)
 
 
 class SepCmaEs(CmaEs):
@@ -47,11 +48,11 @@ class SepCmaEs(CmaEs):
 
 
 class _Restarting:
-    def __init__(self, options: CmaEs, space: VectorSpace, seed: int) -> None:
-        self._options, self._space = options, space
+    def __init__(self, options: CmaEs, space: VectorSpace, seed: int, origin: Reals | None) -> None:
+        self._options, self._space, self._origin = options, space, origin
         self._rng = np.random.default_rng(seed)
         self._cooling = space.cooling if options.cooling is None else options.cooling
-        self._step_size = options.step_size or space.step_size
+        self._step_size = options.step_size or space.step_size * (1 if origin is None else _WARM_STEP)
         self._begin(options.population or space.population or 4 + int(3 * math.log(max(space.size, 2))))
 
     def _begin(self, population: int) -> None:
@@ -70,7 +71,8 @@ class _Restarting:
             "CMA_diagonal": self._options.diagonal,
             "CMA_sampler": None if self._options.diagonal else CholeskySampler(self._space.size, self._rng),
         }
-        self._es = cma.CMAEvolutionStrategy(self._space.start(self._rng), self._step_size, settings)
+        mean = self._space.start(self._rng) if self._origin is None else self._origin.copy()
+        self._es = cma.CMAEvolutionStrategy(mean, self._step_size, settings)
         # These archives only map phenotypes back to genotypes, which are the same here.
         self._es.sent_solutions = self._es.archive = cma.evolution_strategy.get_CMASolutionDict(False)()
         self._es.timer = cma.utilities.utils.ElapsedWCTime()  # `ask` would start it, but `ask_geno` does not

@@ -22,14 +22,14 @@ class DxnnSearch(WithMomentum):
     spread: float = Field(default=math.pi, gt=0, le=100)  # of a new neuron's steps
     patience: int = Field(default=40, ge=0)  # generations without progress before a restart; 0 for never
 
-    def start(self, space: Any, seed: int) -> Search:
+    def start(self, space: Any, seed: int, origin: Any = None) -> Search:
         if not isinstance(space, DxnnSpace):
             other = '"hill-climb"' if isinstance(space, VectorSpace) else "the family's own search"
             raise InputError(
                 'the searches "memetic" and "genetic" grow DXNN networks, which this family does not have; '
                 f'set controller.family = "dxnn", or use {other}'
             )
-        return _Population(self, space, seed)
+        return _Population(self, space, seed, origin)
 
     @abstractmethod
     def failures_allowed(self, genome: Genome) -> int:
@@ -59,15 +59,20 @@ class _Agent:
 class _Population:
     """A generation's agents are tuned side by side, and all its evaluations face the same trials."""
 
-    def __init__(self, options: DxnnSearch, space: DxnnSpace, seed: int) -> None:
-        self._options, self._space, self._rng = options, space, Random(seed)
+    def __init__(self, options: DxnnSearch, space: DxnnSpace, seed: int, origin: Genome | None) -> None:
+        self._options, self._space, self._origin, self._rng = options, space, origin, Random(seed)
         self.epoch, self._patience = 0, options.patience
         self._asked: list[Genome] = []
         self._begin()
 
     def _begin(self) -> None:
         self._hall: dict[int, _Agent] = {}  # the best agent for each number of neurons
-        self._agents = [_Agent(first_genome(self._space, self._rng)) for _ in range(self._options.population)]
+        count, origin = self._options.population, self._origin
+        if origin is None:
+            genomes = [first_genome(self._space, self._rng) for _ in range(count)]
+        else:
+            genomes = [origin, *(self._offspring(origin) for _ in range(count - 1))]
+        self._agents = [_Agent(genome) for genome in genomes]
         self._last_progress = self.epoch
 
     @property

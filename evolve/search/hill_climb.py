@@ -22,18 +22,18 @@ class HillClimb(WithMomentum):
     rescore: int = Field(default=20, ge=1)  # batches on one set of a random task's trials
     patience: int = Field(default=200, ge=1)  # batches without an accepted trial before a restart
 
-    def start(self, space: Any, seed: int) -> Search:
+    def start(self, space: Any, seed: int, origin: Any = None) -> Search:
         if not isinstance(space, VectorSpace):
             raise InputError(
                 'the search "hill-climb" needs a family with a fixed number of real genes, such as "mlp"; '
                 "leave search.algorithm out to use this family's own search"
             )
-        return _Climber(self, space, seed)
+        return _Climber(self, space, seed, origin)
 
 
 class _Climber:
-    def __init__(self, options: HillClimb, space: VectorSpace, seed: int) -> None:
-        self._options, self._space, self._rng = options, space, Random(seed)
+    def __init__(self, options: HillClimb, space: VectorSpace, seed: int, origin: Reals | None) -> None:
+        self._options, self._space, self._origin, self._rng = options, space, origin, Random(seed)
         ends = itertools.accumulate((math.prod(block.shape) for block in space.blocks.values()), initial=0)
         self._groups = [range(first, end) for first, end in itertools.pairwise(ends) if end > first]
         self._asked: list[tuple[Any, Any]] = []
@@ -41,7 +41,8 @@ class _Climber:
         self._begin()
 
     def _begin(self) -> None:
-        self._weights = self._space.start(np.random.default_rng(self._rng.getrandbits(64)))
+        rng = np.random.default_rng(self._rng.getrandbits(64))
+        self._weights = self._space.start(rng) if self._origin is None else self._origin
         self._changes = np.zeros_like(self._weights)
         self._fitness, self._failures = -math.inf, 0
         self._batches = 0  # of this epoch; the first scores the incumbent alone

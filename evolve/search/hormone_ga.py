@@ -25,17 +25,17 @@ class HormoneGa(Algorithm):
     mutation_step: float = Field(default=0.5, gt=0, le=1)
     patience: int = Field(default=100, ge=1)  # generations without progress before a restart
 
-    def start(self, space: Any, seed: int) -> Search:
+    def start(self, space: Any, seed: int, origin: Any = None) -> Search:
         if not isinstance(space, HormoneSpace):
             raise InputError('hormone-ga needs controller.family = "ahhs"')
-        return _Population(self, space, seed)
+        return _Population(self, space, seed, origin)
 
 
 class _Population:
     """The parents are the last children and the elites before them, best first. Elites keep their score."""
 
-    def __init__(self, options: HormoneGa, space: HormoneSpace, seed: int) -> None:
-        self._options, self._space = options, space
+    def __init__(self, options: HormoneGa, space: HormoneSpace, seed: int, origin: Reals | None) -> None:
+        self._options, self._space, self._origin = options, space, origin
         self._rng = np.random.default_rng(seed)
         self.batch_size = options.population
         self._begin()
@@ -47,8 +47,11 @@ class _Population:
     def ask(self) -> Any:
         if len(self._parents):
             self._children = self._mutated(self._crossed(self._chosen(), self._chosen()))
-        else:
+        elif self._origin is None:
             self._children = self._space.start(self._rng, self.batch_size)
+        else:
+            copies = np.tile(self._origin, (self.batch_size - 1, 1))
+            self._children = np.vstack([self._origin, self._mutated(copies)])
         return self._children
 
     def tell(self, fitness: NDArray[np.float64]) -> None:

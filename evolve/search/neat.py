@@ -42,10 +42,10 @@ class NeatSearch(Algorithm):
     initial_weight: Size = 0.02  # as a share of `weight_power`
     patience: int = Field(default=100, ge=1)  # generations without progress before a restart
 
-    def start(self, space: Any, seed: int) -> Search:
+    def start(self, space: Any, seed: int, origin: Any = None) -> Search:
         if not isinstance(space, NeatSpace):
             raise InputError('the search "neat" needs controller.family = "neat" or "hyperneat"')
-        return _Population(self, space, seed)
+        return _Population(self, space, seed, origin)
 
 
 @dataclass
@@ -57,20 +57,29 @@ class _Species:
 
 
 class _Population:
-    def __init__(self, options: NeatSearch, space: NeatSpace, seed: int) -> None:
+    def __init__(self, options: NeatSearch, space: NeatSpace, seed: int, origin: Genome | None) -> None:
         self._options, self._space, self._rng = options, space, np.random.default_rng(seed)
-        self.batch_size = options.population
+        self.batch_size, self._origin = options.population, origin
         self._power = options.weight_power or space.weight_power
         self._rate = space.weight_rate if options.weight_rate is None else options.weight_rate
         self._begin()
 
     def _begin(self) -> None:
-        spread = self._options.initial_weight * self._power
-        self._genomes = self._space.first_generation(self.batch_size, spread, self._rng)
+        self._genomes = self._first_generation()
         topology = self._genomes[0].topology
         self._species: list[_Species] = []
         self._best, self._stalled, self._threshold = -math.inf, 0, self._options.threshold
-        self._next_number = len(topology.links) + topology.inputs + 1  # above all first links and nodes
+        used = max(topology.links[-1].innovation, *topology.places)
+        self._next_number = max(len(topology.links) + topology.inputs, used) + 1
+
+    def _first_generation(self) -> list[Genome]:
+        spread, origin = self._options.initial_weight * self._power, self._origin
+        if origin is None:
+            return self._space.first_generation(self.batch_size, spread, self._rng)
+        copies = self.batch_size - 1
+        pool = GenePool([origin] * copies)
+        pool.perturb(np.ones(copies), np.full(copies, spread), self._space.weight_limit, self._rng)
+        return [origin, *(Genome(origin.topology, weights) for weights in pool.split())]
 
     def ask(self) -> list[Genome]:
         return self._genomes

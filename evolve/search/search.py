@@ -37,5 +37,8 @@ class Algorithm(Options):
     """The fields of a subclass are the keys of an experiment's `[search]` table."""
 
     @abstractmethod
-    def start(self, space: Any, seed: int) -> Search:
-        """Raises `InputError` if it cannot search this kind of space."""
+    def start(self, space: Any, seed: int, origin: Any = None) -> Search:
+        """It begins, and restarts, near the genome `origin` if there is one.
+
+        Raises `InputError` if it cannot search this kind of space.
+        """
