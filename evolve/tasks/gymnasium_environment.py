@@ -46,7 +46,7 @@ class Environment:
             action: Any = int(space.start) + int(actuators.argmax())
         else:
             assert isinstance(space, Box)
-            values = actuators if space.dtype.kind == "f" else np.rint(actuators)  # type: ignore[union-attr]
+            values = actuators if space.dtype.kind == "f" else np.rint(actuators)
             action = np.minimum(np.maximum(values.reshape(space.shape), space.low), space.high)
             action = action.astype(space.dtype)
         self._observation, reward, terminated, truncated, _ = self._environment.step(action)

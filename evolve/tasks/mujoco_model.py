@@ -23,6 +23,7 @@ Names = Sequence[Sequence[str]]  # as (module, channel)
 # An episode begins with a random twitch. Unlike a random pose, that cannot put a limb into the floor.
 TWITCH_SECONDS, TWITCH_SHARE = 0.1, 0.05  # the share is of a control's range, either way
 _HINGE, _SLIDE = int(mujoco.mjtJoint.mjJNT_HINGE), int(mujoco.mjtJoint.mjJNT_SLIDE)
+_ROUND = int(mujoco.mjtGeom.mjGEOM_SPHERE), int(mujoco.mjtGeom.mjGEOM_CAPSULE)
 _CORNERS = np.array(list(product((-1, 1), repeat=3)))
 _CIRCLE = np.array([(math.cos(a), 0, math.sin(a)) for a in np.linspace(0, 2 * math.pi, 24, endpoint=False)])
 
@@ -109,7 +110,7 @@ class World:
         model, shapes = self.model, []
         for geom in np.flatnonzero(model.body_rootid[model.geom_bodyid] == self._root):
             place, turn = self.data.geom_xpos[geom], self.data.geom_xmat[geom].reshape(3, 3)
-            if model.geom_type[geom] in (mujoco.mjtGeom.mjGEOM_SPHERE, mujoco.mjtGeom.mjGEOM_CAPSULE):
+            if model.geom_type[geom] in _ROUND:
                 radius, half = model.geom_size[geom, 0], model.geom_aabb[geom, 5] - model.geom_size[geom, 0]
                 points = np.vstack([place + end * half * turn[:, 2] + radius * _CIRCLE for end in (-1, 1)])
             else:
