@@ -1,0 +1,46 @@
+"""One self-contained HTML page about a run or a study."""
+
+import warnings
+from dataclasses import dataclass
+from pathlib import Path
+
+from ...errors import InputError
+from ...evolve.folder import BEST_SO_FAR, CONTROLLER
+from ...evolve.study.store import DESIGN
+from ...files import PathLike
+from ...progress import Progress, silent
+
+
+@dataclass(frozen=True)
+class ReportResult:
+    page: Path
+    figures: list[Path]
+    left_out: list[str]  # each with its reason
+
+
+def report(
+    folder: PathLike, *, task: str | None = None, brief: bool = False, progress: Progress = silent
+) -> ReportResult:
+    """Writes `report.html` and `report-figures/` in the output folder of a run or a study.
+
+    A task in a Python file is run only if `task` names it. `brief` leaves out builds and animations.
+    """
+    from matplotlib import rc_context
+
+    from .champions import Champions
+    from .page import Page
+    from .run_page import describe_run
+    from .study_page import describe_study
+
+    place = Path(folder)
+    if not any((place / name).is_file() for name in (DESIGN, CONTROLLER, BEST_SO_FAR)):
+        raise InputError(
+            f"{place} is not the output folder of a run or a study: no {CONTROLLER}, no {DESIGN}"
+        )
+    page = Page(place)
+    champions = Champions(page, task, brief)
+    describe = describe_study if (place / DESIGN).is_file() else describe_run
+    with rc_context({"text.parse_math": False}), warnings.catch_warnings():  # a user's $ is no formula
+        warnings.filterwarnings("ignore", "Glyph .* missing from")
+        template, content = describe(place, page, champions, progress)
+    return ReportResult(*page.save(template, content), page.left_out)

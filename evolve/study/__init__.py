@@ -1,0 +1,1 @@
+"""Many runs of a grid of experiments, on local cores or a cluster."""

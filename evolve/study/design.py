@@ -1,0 +1,200 @@
+"""The study file: an experiment, the keys to vary, and the seeds."""
+
+import hashlib
+import itertools
+import json
+import math
+import tomllib
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from ...errors import InputError
+from ...files import PathLike, read_text, suggest
+from ...validation import Options, validate
+from ..experiment import Experiment, flattened, overridden
+from .luggage import Luggage, pack, portable, sources
+
+MAX_RUNS = 1_000_000
+_TABLES = ("task", "reality", "controller", "search")
+Seeds = Annotated[int, Field(ge=1, le=MAX_RUNS)]
+Table = dict[str, Any]
+
+
+class _Exception(Options):
+    when: Table
+    set: Table
+
+
+class _Grid(Options):
+    title: str = ""
+    seeds: Seeds | None = None
+
+
+class _File(Options):
+    title: str = ""
+    seeds: Seeds = 10
+    compare: str | None = None
+    transfer: list[Annotated[int, Field(ge=1)]] = Field(default_factory=list)
+    files: list[str] = Field(default_factory=list)
+    grid: list[Table] = Field(default_factory=lambda: [Table()], min_length=1)
+    case: list[_Exception] = Field(default_factory=list)
+
+
+class Case(Options):
+    """One cell of the grid. Its name changes with anything that the user set, any default, and the task's files."""
+
+    name: str
+    title: str = ""  # of its grid
+    settings: Table  # the keys that tell it from the other cases
+    experiment: Table  # with every default, and no seed
+    seeds: int
+
+
+class Design(Options):
+    title: str
+    compare: str | None  # the key whose values a report sets side by side
+    transfer: list[int]  # module counts on which each champion is scored too
+    cases: list[Case]
+
+    @property
+    def keys(self) -> list[str]:
+        return list(dict.fromkeys(key for case in self.cases for key in case.settings))
+
+
+@dataclass(frozen=True)
+class Study:
+    design: Design
+    luggage: dict[str, Luggage]  # by the name of the case
+
+
+StudyLike = Mapping[str, Any] | PathLike
+
+
+def load_study(source: StudyLike, overrides: Sequence[str] = ()) -> Study:
+    """Checks every case, so that a mistake shows before the first run."""
+    if isinstance(source, Mapping):
+        return _study(source, overrides, Path.cwd(), "Study")
+    text = read_text(source)
+    try:
+        return _study(tomllib.loads(text), overrides, Path(source).resolve().parent, Path(source).stem)
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise InputError(f"{source} is not valid TOML: {error}") from error
+    except InputError as error:
+        raise InputError(f"{source}{' with --set' if overrides else ''}: {error}") from error
+
+
+def chosen(design: Design, only: Sequence[str]) -> list[Case]:
+    """Each filter reads KEY=VALUE. Filters of one key are alternatives."""
+    wanted: dict[str, list[Any]] = {}
+    for text in only:
+        for key, value in flattened(overridden({}, [text])).items():
+            wanted.setdefault(key, []).append(value)
+    values = [flattened(case.experiment) | case.settings for case in design.cases]
+    cases = [case for case, own in zip(design.cases, values, strict=True) if _matches(own, wanted)]
+    if not cases:
+        raise InputError(f"no case has {' and '.join(only)}; the study varies {', '.join(design.keys)}")
+    return cases
+
+
+def shown(value: object) -> str:
+    """A setting as the study file would write it, less the quotes."""
+    return value if isinstance(value, str) else json.dumps(value, default=str)
+
+
+def label(settings: Table) -> str:
+    return ", ".join(f"{key} = {shown(value)}" for key, value in settings.items())
+
+
+def _study(source: Mapping[str, Any], overrides: Sequence[str], folder: Path, title: str) -> Study:
+    data = overridden(source, overrides)
+    if isinstance(data.get("grid"), dict):
+        data["grid"] = [data["grid"]]
+    if "seed" in data:
+        raise InputError("a study takes no seed: `seeds = 30` runs each case on seeds 1 to 30")
+    file = validate(_File, data, beside=_TABLES)
+    base = flattened({name: data[name] for name in _TABLES if name in data})
+    cells = list(_cells(file, base))
+    for key in flattened(overridden({}, overrides)):
+        if any(key in settings for settings, _ in cells):
+            raise InputError(f"cannot set {key} for all runs: the grid or a [[case]] sets it")
+    everywhere = [base | settings for settings, _ in cells]
+    keys = dict.fromkeys(key for settings, _ in cells for key in settings)
+    varied = [key for key in keys if len({shown(values.get(key)) for values in everywhere}) > 1]
+    if file.compare not in (None, *keys):
+        raise InputError(f"compare must name a key of the grid; {suggest(str(file.compare), keys)}")
+    cases: dict[str, Case] = {}
+    luggage: dict[str, Luggage] = {}
+    packed = cache(lambda named: pack(named, file.files, folder))
+    for values, (settings, grid) in zip(everywhere, cells, strict=True):
+        try:
+            experiment = Experiment.of(_nested(portable(values, folder)), folder)
+        except InputError as error:
+            raise InputError(f"{error} (where {label(settings)})" if settings else str(error)) from error
+        plain = experiment.to_plain()
+        files, seeds = packed(tuple(sources(plain))), grid.seeds or file.seeds
+        del plain["seed"]
+        digest = hashlib.sha256(json.dumps([plain, files.digest], sort_keys=True).encode()).hexdigest()
+        name = f"{experiment.family_name}-{digest[:10]}"
+        if name in cases and cases[name].seeds >= seeds:  # grids may overlap
+            continue
+        full = flattened(plain)
+        own = {key: full.get(key, values.get(key)) for key in varied if key in values or key in full}
+        cases[name] = Case(name=name, title=grid.title, settings=own, experiment=plain, seeds=seeds)
+        luggage[name] = files
+    compare = file.compare or next(iter(varied), None)
+    design = Design(
+        title=file.title or title, compare=compare, transfer=file.transfer, cases=[*cases.values()]
+    )
+    return Study(design, luggage)
+
+
+def _cells(file: _File, base: Table) -> Iterator[tuple[Table, _Grid]]:
+    """The keys that the grids and the exceptions set for each case, and its grid's own options."""
+    if any("seed" in exception.set for exception in file.case):
+        raise InputError("a [[case]] cannot set the seed")
+    unused, runs = dict(enumerate(file.case, 1)), 0
+    for grid in file.grid:
+        options = validate(_Grid, grid, "grid", beside=_TABLES + tuple(key for key in grid if "." in key))
+        axes = _alternatives({key: value for key, value in grid.items() if key not in _Grid.model_fields})
+        runs += (options.seeds or file.seeds) * math.prod(map(len, axes.values()))
+        if runs > MAX_RUNS:
+            raise InputError(f"the grid has more than {MAX_RUNS:,} runs")
+        for values in itertools.product(*axes.values()):
+            settings = dict(zip(axes, values, strict=True))
+            for number, exception in enumerate(file.case, 1):
+                if _matches(base | settings, _alternatives(exception.when)):
+                    settings |= flattened(exception.set)
+                    unused.pop(number, None)
+            yield settings, options
+    for number, exception in unused.items():
+        raise InputError(f"[[case]] {number} fits no cell of the grid: {label(flattened(exception.when))}")
+
+
+def _alternatives(table: Table) -> dict[str, list[Any]]:
+    axes = {key: value if isinstance(value, list) else [value] for key, value in flattened(table).items()}
+    for key, values in axes.items():
+        if not values:
+            raise InputError(f"{key} has an empty list of values")
+    return axes
+
+
+def _matches(values: Table, wanted: Mapping[str, list[Any]]) -> bool:
+    return all(key in values and values[key] in allowed for key, allowed in wanted.items())
+
+
+def _nested(flat: Table) -> Table:
+    result: Table = {}
+    for key, value in flat.items():
+        *path, last = key.split(".")
+        table = result
+        for name in path:
+            table = table.setdefault(name, {})
+            if not isinstance(table, dict):
+                raise InputError(f"cannot set {key}: {name} is not a table")
+        table[last] = value
+    return result

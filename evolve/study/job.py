@@ -1,0 +1,92 @@
+"""One run, as a worker does it: plain data in, plain data out."""
+
+import os
+import platform
+import threading
+import time
+from dataclasses import dataclass, field, replace
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+
+from ...errors import EvoflashError, InputError
+from ..circuit.controller import Controller
+from ..evolution import Evolution, single_threaded_blas
+from ..experiment import Experiment
+from ..scoring import evaluate
+from ..tasks.task import describe_exception
+from .design import Case
+from .luggage import Luggage
+from .store import Run
+
+Outcome = tuple[Run, str | None]  # with the text of a new controller
+_ONE_AT_A_TIME = threading.Lock()  # a run changes sys.path, and is timed by its process's clock
+_SCRATCH = ".evoflash-controller.json"
+
+
+@dataclass(frozen=True)
+class Job:
+    case: Case
+    seed: int
+    transfer: list[int]
+    luggage: Luggage
+    earlier: tuple[Run, str] | None = field(default=None, repr=False)  # if only transfer scores are missing
+
+    def failed(self, cause: str) -> Outcome:
+        return Run(case=self.case.name, seed=self.seed, error=cause, versions=versions()), None
+
+
+def work(job: Job) -> Outcome:
+    """A failure is a result."""
+    with _ONE_AT_A_TIME, job.luggage.unpacked() as folder, single_threaded_blas():
+        try:
+            return _rescore(job, folder, *job.earlier) if job.earlier else _evolve(job, folder)
+        except (Exception, SystemExit) as error:
+            cause = str(error) if isinstance(error, EvoflashError) else describe_exception(error)
+            return job.failed(cause.replace(f"{folder}{os.sep}", ""))
+
+
+@cache
+def versions() -> dict[str, str]:
+    packages = {name: version(name) for name in ("evoflash", "numpy", "numba", "cma")}
+    return packages | {"python": platform.python_version()}
+
+
+def _evolve(job: Job, folder: Path) -> Outcome:
+    began = time.process_time()
+    evolution = Evolution(Experiment.of({**job.case.experiment, "seed": job.seed}, folder), threads=1)
+    tally = evolution.finish()
+    controller = evolution.champion()
+    controller.save(folder / _SCRATCH)
+    transfer = {count: transfer_score(controller, count) for count in job.transfer}
+    run = Run(
+        case=job.case.name,
+        seed=job.seed,
+        fitness=controller.fitness,
+        solved=tally.solved,
+        evaluations=tally.evaluations,
+        module_steps=tally.module_steps,
+        cpu_seconds=round(time.process_time() - began, 2),
+        hash=controller.hash,
+        transfer=transfer,
+        records=tally.records,
+        versions=versions(),
+    )
+    return run, (folder / _SCRATCH).read_text(encoding="utf-8")
+
+
+def _rescore(job: Job, folder: Path, run: Run, text: str) -> Outcome:
+    """The task comes from the study, never from the stored controller."""
+    (folder / _SCRATCH).write_text(text, encoding="utf-8")
+    experiment = {**job.case.experiment, "seed": job.seed}
+    controller = replace(Controller.load(folder / _SCRATCH), experiment=experiment, task_folder=folder)
+    transfer = {count: transfer_score(controller, count) for count in job.transfer}
+    return run.model_copy(update={"transfer": run.transfer | transfer}), None
+
+
+def transfer_score(controller: Controller, modules: int) -> float | None:
+    """None if the task cannot run this controller on so many modules."""
+    try:
+        return evaluate(controller, [f"task.modules={modules}"], threads=1).fitness
+    except InputError:
+        return None

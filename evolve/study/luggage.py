@@ -1,0 +1,113 @@
+"""A task's own files, packed so that a worker needs no shared file system."""
+
+import hashlib
+import os
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from modulefinder import ModuleFinder
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from ...errors import InputError
+from ..task_file import names_a_file
+
+MAX_BYTES = 64 * 2**20
+
+
+@dataclass(frozen=True)
+class Luggage:
+    files: dict[str, bytes] = field(default_factory=dict, repr=False)  # by their paths from a common root
+    home: str = "."  # the study's folder, from that root
+    digest: str = ""
+
+    @contextmanager
+    def unpacked(self) -> Iterator[Path]:
+        """Gives the study's folder. A worker lives on, so it forgets what it imported from there."""
+        with TemporaryDirectory(prefix="evoflash-") as temporary:
+            root = Path(temporary).resolve()
+            (root / self.home).mkdir(parents=True, exist_ok=True)
+            for name, content in self.files.items():
+                (root / name).parent.mkdir(parents=True, exist_ok=True)
+                (root / name).write_bytes(content)
+            loaded = set(sys.modules)
+            try:
+                yield root / self.home
+            finally:
+                for name in set(sys.modules) - loaded:
+                    if str(getattr(sys.modules[name], "__file__", "")).startswith(str(root)):
+                        del sys.modules[name]
+                sys.path[:] = [entry for entry in sys.path if not str(entry).startswith(str(root))]
+
+
+def portable(values: dict[str, Any], folder: Path) -> dict[str, Any]:
+    """Dotted keys, with the experiment's absolute paths made relative to the study."""
+    keys = ("task.file" if values.get("task.name") == "mujoco" else "task.name", "search.start_from")
+    return values | {
+        key: Path(os.path.relpath(path, folder)).as_posix()
+        for key in keys
+        if isinstance(path := values.get(key), str) and Path(path).is_absolute()
+    }
+
+
+def sources(experiment: dict[str, Any]) -> Iterator[str]:
+    """The files that an experiment may name."""
+    name = experiment["task"]["name"]
+    if names_a_file(name):
+        yield name.rpartition(":")[0]
+    elif name.startswith("gymnasium:") and name.count(":") == 2:
+        module = name.split(":")[1].replace(".", "/")
+        yield from (f"{module}.py", f"{module}/__init__.py")
+    elif name == "mujoco":
+        yield experiment["task"]["file"]
+    if start := experiment["search"].get("start_from"):
+        yield start
+
+
+def pack(named: Sequence[str], patterns: Sequence[str], folder: Path) -> Luggage:
+    """Takes the named files, what they import from beside them, and the files that match a pattern."""
+    paths = {_normal(folder / name) for name in named if (folder / name).is_file()}
+    for script in [path for path in paths if path.suffix.lower() == ".py"]:
+        paths |= _imports(script, folder)
+    for pattern in patterns:
+        paths |= _matching(pattern, folder)
+    if not paths:
+        return Luggage()
+    if sum(path.stat().st_size for path in paths) > MAX_BYTES:
+        raise InputError(f"the task's files are larger than the limit of {MAX_BYTES // 2**20} MiB")
+    root = Path(os.path.commonpath([folder, *paths]))
+    files = {path.relative_to(root).as_posix(): path.read_bytes() for path in sorted(paths)}
+    listing = [(name, hashlib.sha256(content).hexdigest()) for name, content in files.items()]
+    return Luggage(
+        files, folder.relative_to(root).as_posix(), hashlib.sha256(repr(listing).encode()).hexdigest()
+    )
+
+
+def _imports(script: Path, folder: Path) -> set[Path]:
+    finder = ModuleFinder([str(script.parent), str(folder)], excludes=["evoflash"])
+    try:
+        finder.run_script(str(script))
+    except (SyntaxError, AttributeError) as error:  # modulefinder cannot follow a namespace package
+        raise InputError(
+            f"cannot follow the imports of {script}; each folder that it imports needs an __init__.py ({error})"
+        ) from error
+    return {_normal(file) for module in finder.modules.values() if (file := vars(module)["__file__"])}
+
+
+def _matching(pattern: str, folder: Path) -> set[Path]:
+    if not pattern.strip("./") or Path(pattern).is_absolute():
+        raise InputError(f"files: {pattern!r} must name files from the study's folder")
+    try:
+        found = {_normal(path) for path in folder.glob(pattern) if path.is_file()}
+    except ValueError as error:
+        raise InputError(f"files: {error}") from error
+    if not found:
+        raise InputError(f"files: no file in {folder} matches {pattern!r}")
+    return found
+
+
+def _normal(path: str | Path) -> Path:
+    """Links stay unresolved, since the task names a file by its link."""
+    return Path(os.path.normpath(path))

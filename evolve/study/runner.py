@@ -1,0 +1,170 @@
+"""Runs what is missing of a study, and keeps its folder up to date."""
+
+import itertools
+import time
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from datetime import timedelta
+from pathlib import Path
+
+from ...errors import InputError
+from ...files import PathLike, read_text
+from ...progress import Progress, silent
+from ..folder import CHECKPOINT, claimed
+from . import store
+from .cluster import require_dask, run_on_cluster
+from .design import Case, Design, Study, StudyLike, chosen, label, load_study
+from .job import Job, Outcome
+from .local import run_locally
+
+_SECONDS_BETWEEN_TABLES = 5.0
+_WORK_PER_TABLE = 20
+
+
+@dataclass(frozen=True)
+class Failure:
+    settings: str
+    seed: int
+    cause: str
+
+
+@dataclass(frozen=True)
+class StudyResult:
+    table: Path
+    runs: int  # of the whole design
+    finished: int
+    ran: int  # by this call
+    failures: list[Failure]  # of the runs that this call asked for
+    cpu_seconds: float  # of the finished runs
+    earlier_table: Path | None  # of the folder's last design, if it had runs that this one lacks
+
+
+def study(
+    source: StudyLike,
+    out: PathLike,
+    overrides: Sequence[str] = (),
+    *,
+    seeds: int | None = None,
+    only: Sequence[str] = (),
+    workers: int | None = None,
+    scheduler: str | None = None,
+    progress: Progress = silent,
+) -> StudyResult:
+    """Writes `results.csv` and `controllers/` in `out`. The same call again runs what is missing or failed.
+
+    `seeds` and `only` (such as `task.modules=3`) pick a part of the design to run now.
+    """
+    _check_options(seeds, workers, scheduler)
+    loaded = load_study(source, overrides)
+    design, cases = loaded.design, chosen(loaded.design, only)
+    # Seed by seed, so that a study that is stopped early is still balanced.
+    wanted = [(case, seed) for case in cases for seed in range(1, min(case.seeds, seeds or case.seeds) + 1)]
+    wanted.sort(key=lambda pair: pair[1])
+    with claimed(out) as folder:
+        runs = store.load_runs(folder)
+        earlier_table = _adopt(folder, design, runs)
+        whole = _whole(folder, runs)
+        missing = [
+            (case, seed)
+            for case, seed in wanted
+            if (case.name, seed) not in whole or set(design.transfer) - set(runs[case.name, seed].transfer)
+        ]
+        try:
+            if missing:
+                jobs = _jobs(loaded, missing, whole, folder)
+                source_of_outcomes = (
+                    run_on_cluster(jobs, scheduler) if scheduler else run_locally(jobs, workers)
+                )
+                _collect(source_of_outcomes, len(missing), folder, design, runs, progress)
+        finally:
+            store.save_table(folder / store.TABLE, design, runs)
+    finished = [run for case in design.cases for run in store.runs_of(case, runs) if not run.error]
+    return StudyResult(
+        table=folder / store.TABLE,
+        runs=sum(case.seeds for case in design.cases),
+        finished=len(finished),
+        ran=len(missing),
+        failures=[
+            Failure(label(case.settings), seed, cause)
+            for case, seed in wanted
+            if (cause := runs[case.name, seed].error)
+        ],
+        cpu_seconds=round(sum(run.cpu_seconds or 0.0 for run in finished), 2),
+        earlier_table=earlier_table,
+    )
+
+
+def _check_options(seeds: int | None, workers: int | None, scheduler: str | None) -> None:
+    for name, count in (("seeds", seeds), ("workers", workers)):
+        if count is not None and count < 1:
+            raise InputError(f"{name} must be at least 1, not {count}")
+    if scheduler is not None:
+        if not scheduler.strip():
+            raise InputError("--scheduler is empty; it reads like tcp://HOST:8786")
+        if workers is not None:
+            raise InputError("--workers counts local processes, so it cannot go with --scheduler")
+        require_dask()
+
+
+def _adopt(folder: Path, design: Design, runs: store.Runs) -> Path | None:
+    """Makes this the folder's design. If runs would drop out of the table, the old table is kept."""
+    kept = None
+    if (folder / store.DESIGN).exists():
+        old, seeds = store.load_design(folder), {case.name: case.seeds for case in design.cases}
+        ended = (run for case in old.cases for run in store.runs_of(case, runs))
+        if any(run.seed > seeds.get(run.case, 0) and not run.error for run in ended):
+            names = (folder / f"results-earlier-{number}.csv" for number in itertools.count(1))
+            kept = next(path for path in names if not path.exists())
+            store.save_table(kept, old, runs)
+    else:
+        for name in (store.TABLE, store.JOURNAL, store.CONTROLLERS, CHECKPOINT):
+            if (folder / name).exists():
+                raise InputError(f"{folder / name} exists and no study made it; choose another output folder")
+    store.save_design(folder, design)
+    return kept
+
+
+def _whole(folder: Path, runs: store.Runs) -> store.Runs:
+    """The runs that succeeded and still have their controllers."""
+    present = {f"{store.CONTROLLERS}/{path.name}" for path in (folder / store.CONTROLLERS).glob("*.json")}
+    return {key: run for key, run in runs.items() if run.controller in present}
+
+
+def _jobs(loaded: Study, missing: list[tuple[Case, int]], whole: store.Runs, folder: Path) -> Iterator[Job]:
+    for case, seed in missing:
+        run = whole.get((case.name, seed))
+        earlier = (run, read_text(folder / run.controller)) if run else None
+        yield Job(case, seed, loaded.design.transfer, loaded.luggage[case.name], earlier)
+
+
+def _collect(
+    outcomes: Generator[Outcome | str, None, None],
+    total: int,
+    folder: Path,
+    design: Design,
+    runs: store.Runs,
+    progress: Progress,
+) -> None:
+    began = due = time.monotonic()
+    done, failed, cluster, left = 0, 0, "", ""
+    progress("running", done, total)
+    with closing(outcomes):
+        for outcome in outcomes:
+            if isinstance(outcome, str):
+                cluster = outcome
+            else:
+                run, controller = outcome
+                store.record(folder, run, controller)
+                runs[run.case, run.seed] = run
+                done, failed, now = done + 1, failed + bool(run.error), time.monotonic()
+                left = f"about {timedelta(seconds=round((now - began) / done * (total - done)))} left"
+                if now >= due:
+                    store.save_table(folder / store.TABLE, design, runs)
+                    due = now + max(_SECONDS_BETWEEN_TABLES, _WORK_PER_TABLE * (time.monotonic() - now))
+            progress(
+                "running",
+                done,
+                total,
+                ", ".join(filter(None, (left, f"{failed} failed" if failed else "", cluster))),
+            )

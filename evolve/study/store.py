@@ -1,0 +1,117 @@
+"""A study's folder: its design, a journal with a line for each run, the controllers, and the tidy table."""
+
+import csv
+import io
+import json
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from ...errors import InputError
+from ...files import parse_versioned, read_text, spreadsheet_text, write_atomically
+from ...validation import validate
+from .design import Case, Design, shown
+
+DESIGN, JOURNAL, TABLE, CONTROLLERS = "study.json", "runs.jsonl", "results.csv", "controllers"
+FORMAT_VERSION = 1
+_MEASURES = ("fitness", "solved", "evaluations", "module_steps", "cpu_seconds")
+
+
+class Run(BaseModel):
+    """One seed of one case. It failed if it has an error."""
+
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+    case: str
+    seed: int
+    error: str = ""
+    fitness: float | None = None
+    solved: bool | None = None
+    evaluations: int | None = None
+    module_steps: int | None = None
+    cpu_seconds: float | None = None
+    hash: str = ""
+    transfer: dict[int, float | None] = Field(default_factory=dict)  # None: the task refused that count
+    records: list[tuple[int, float]] = Field(default_factory=list)
+    versions: dict[str, str] = Field(default_factory=dict)
+
+    @property
+    def controller(self) -> str:
+        """From the study's folder."""
+        return "" if self.error else f"{CONTROLLERS}/{self.case}-{self.seed}.json"
+
+
+Runs = dict[tuple[str, int], Run]
+
+
+def save_design(folder: Path, design: Design) -> None:
+    document = {"format": "evoflash-study", "version": FORMAT_VERSION, **design.model_dump(mode="json")}
+    write_atomically(folder / DESIGN, json.dumps(document) + "\n")
+
+
+def load_design(folder: Path) -> Design:
+    fields = parse_versioned(read_text(folder / DESIGN), folder / DESIGN, "study", FORMAT_VERSION)
+    try:
+        return validate(Design, fields)
+    except InputError as error:
+        raise InputError(f"{folder / DESIGN}: {error}") from error
+
+
+def load_runs(folder: Path) -> Runs:
+    """A run's last line counts. A line that a crash cut short does not, so that run is done again."""
+    runs: Runs = {}
+    try:
+        with suppress(FileNotFoundError), (folder / JOURNAL).open("rb") as journal:
+            for line in journal:
+                with suppress(ValidationError):
+                    run = Run.model_validate_json(line)
+                    runs[run.case, run.seed] = run
+    except OSError as error:
+        raise InputError(f"cannot read {folder / JOURNAL}: {error.strerror}") from error
+    return runs
+
+
+def record(folder: Path, run: Run, controller: str | None) -> None:
+    """The controller goes first, so that a run in the journal is whole."""
+    if controller is not None:
+        write_atomically(folder / run.controller, controller)
+    try:
+        with (folder / JOURNAL).open("a+b") as journal:
+            journal.seek(max(journal.tell() - 1, 0))
+            mend = b"" if journal.read(1) in (b"", b"\n") else b"\n"
+            journal.write(mend + run.model_dump_json().encode() + b"\n")
+            journal.flush()
+            os.fsync(journal.fileno())
+    except OSError as error:
+        raise InputError(f"cannot write {folder / JOURNAL}: {error.strerror}") from error
+
+
+def runs_of(case: Case, runs: Runs) -> Iterator[Run]:
+    return (runs[case.name, seed] for seed in range(1, case.seeds + 1) if (case.name, seed) in runs)
+
+
+def save_table(path: Path, design: Design, runs: Runs) -> None:
+    """One row for each run of the design that has ended."""
+    keys = design.keys
+    packages = list(dict.fromkeys(name for run in runs.values() for name in run.versions))
+    text = io.StringIO()
+    table = csv.writer(text, lineterminator="\r\n")
+    head = [*keys, "seed", *_MEASURES, *(f"fitness_{count}_modules" for count in design.transfer)]
+    table.writerow(map(_cell, [*head, "error", "controller", "hash", *packages]))
+    for case in design.cases:
+        settings = [_cell(case.settings.get(key)) for key in keys]
+        for run in runs_of(case, runs):
+            cells = [run.seed, *(getattr(run, name) for name in _MEASURES)]
+            cells += [*map(run.transfer.get, design.transfer), run.error, run.controller, run.hash]
+            table.writerow([*settings, *map(_cell, [*cells, *map(run.versions.get, packages)])])
+    write_atomically(path, text.getvalue())
+
+
+def _cell(value: Any) -> str:
+    if value is None or value == "":
+        return ""
+    return spreadsheet_text(value) if isinstance(value, str) else shown(value)
