@@ -3,6 +3,7 @@
 from .cli.drawing import draw
 from .cli.pipeline import RunResult, run
 from .cli.report import ReportResult, report
+from .cli.validation import hil_with_reports
 from .codegen.export import export
 from .errors import DeviceError, EvoflashError, InputError
 from .evolve.check import CheckResult, check
@@ -54,6 +55,7 @@ __all__ = [
     "export",
     "flash",
     "hil",
+    "hil_with_reports",
     "init",
     "inspect",
     "monitor",

@@ -121,28 +121,63 @@ def flash(
 @app.command()
 def hil(
     controller: ControllerFile,
-    ports: Ports = None,
+    ports: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--port",
+            metavar="PORT",
+            help="One for each module, in order: a serial port, a pyserial URL, emulate:BOARD or simulate.",
+        ),
+    ] = None,
     emulate: Annotated[
-        str | None, typer.Option(metavar="BOARD", help="Emulate a board for each module.")
+        str | None, typer.Option(metavar="BOARD", help="Emulate a board for each module with no port.")
     ] = None,
     robot: RobotFile = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Write JSON, JUnit XML, a page and any trace here.")
+    ] = None,
+    realtime: Annotated[
+        bool, typer.Option("--realtime", help="Pace the loop to the period, and count missed deadlines.")
+    ] = False,
+    max_missed: Annotated[
+        int | None, typer.Option(metavar="N", help="As --realtime, and fail at more than N misses.")
+    ] = None,
+    soak: Annotated[int, typer.Option(metavar="N", help="Compare N more random steps.")] = 0,
+    baud: Annotated[int, typer.Option(metavar="RATE", help="The rate of the serial ports.")] = 115_200,
+    bridged: Annotated[
+        bool,
+        typer.Option("--bridged", help="Local sockets and ptys lead to real boards: trust their clocks."),
+    ] = False,
+    optimize: Goal = None,
+    compiler: Compiler = None,
     task: TaskFile = None,
     overrides: Overrides = None,
     as_json: AsJson = False,
 ) -> None:
     """Check boards against the simulator, bit for bit."""
-    from ..hil.harness import hil
+    from functools import partial
 
+    from ..hil.harness import hil
+    from .validation import REPORTS, hil_with_reports
+
+    validate = hil if out is None else partial(hil_with_reports, out=out)
     with display.progress() as report:
-        result = hil(
+        result = validate(
             controller,
             ports=ports or (),
             emulate=emulate,
             robot=robot,
             overrides=with_task(overrides, task),
+            baud=baud,
+            optimize=optimize,
+            compiler=compiler,
+            soak=soak,
+            realtime=realtime,
+            max_missed=max_missed,
+            bridged=bridged,
             progress=report,
         )
-    display.validation(result, as_json)
+    display.validation(result, [] if out is None else [out / name for name in REPORTS], as_json)
     raise typer.Exit(0 if result.passed else 1)
 
 

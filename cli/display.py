@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..progress import Progress
+from .validation_text import summary_lines, verdict_lines
 
 if TYPE_CHECKING:
     from ..evolve.circuit.controller import Controller
@@ -126,9 +127,8 @@ def built_lines(built: "Image") -> Lines:
     return [*_image_lines(built), *_file_lines(paths)]
 
 
-def validation(result: "HilResult", as_json: bool) -> None:
-    fitness = [] if result.fitness is None else [("fitness", f"{result.fitness:.6g}")]
-    show(asdict(result), [*_validation_lines(result), *fitness], as_json)
+def validation(result: "HilResult", reports: Sequence[Path], as_json: bool) -> None:
+    show(asdict(result) | {"files": reports}, [*summary_lines(result), *_file_lines(reports)], as_json)
 
 
 def run(result: "RunResult", as_json: bool) -> None:
@@ -145,7 +145,7 @@ def run(result: "RunResult", as_json: bool) -> None:
         *clipping_lines(result.usage),
         *_image_lines(result.image),
         *([] if count is None else [("step", f"{count:,} instructions at worst")]),
-        *_validation_lines(result.validation),
+        *verdict_lines(result.validation),
         *_file_lines(result.files),
     ]
     show(data, lines, as_json)
@@ -189,11 +189,3 @@ def _image_lines(built: "Image") -> Lines:
         ),
         ("RAM", f"{built.ram_bytes:,} of {built.ram_capacity:,} bytes, stack included"),
     ]
-
-
-def _validation_lines(result: "HilResult") -> Lines:
-    boards = f"{result.modules - result.simulated_modules} {'emulated ' * result.emulated}board(s)"
-    counts = f"{result.steps:,} steps on {boards}, {result.mismatches:,} mismatches"
-    if not result.passed:
-        return [("validation", f"FAIL: {counts}"), ("cause", str(result.failure))]
-    return [("validation", f"PASS: {counts}"), *_list_lines("not covered", result.not_covered)]

@@ -5,14 +5,11 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any, NamedTuple
-
-import numpy as np
-from numpy.typing import NDArray
 
 from ..errors import DeviceError
 from ..firmware import protocol
-from .link import Link
+from .link import Link, NoHandshake
+from .ports import BAUD
 
 
 @dataclass(frozen=True)
@@ -38,52 +35,56 @@ class ForeignProtocol:
     version: int
 
 
-class Replies(NamedTuple):
-    outputs: NDArray[np.int16]  # (boards, channels)
-    checksums: list[int]
-    microseconds: list[int]
-
-
 class Boards:
     def __init__(self, links: Sequence[Link], outputs: int) -> None:
         self.links = links
-        self._step_reply = np.dtype([("outputs", "<i2", (outputs,)), ("checksum", "<u2"), ("time", "<u4")])
+        self._step_reply_bytes = 2 * outputs + protocol.STEP_TRAILER_BYTES
 
-    def __len__(self) -> int:
-        return len(self.links)
-
-    def identify(self) -> list[Identity | ForeignProtocol]:
+    def identify(self, try_other_bauds: bool = False) -> list[Identity | ForeignProtocol]:
         for link in self.links:
             link.send(protocol.HELLO, bytes([protocol.VERSION]))
-        return [_identity(link, link.receive(protocol.IDENTITY_BYTES)) for link in self.links]
+        return [_identity(link, _handshake(link, try_other_bauds)) for link in self.links]
 
     def reset(self) -> None:
         """Puts every board in test mode, with its controller reset."""
-        self._ask(protocol.BEGIN_TEST, [b""] * len(self), 0)
+        for link in self.links:
+            link.send(protocol.BEGIN_TEST)
+        self._replies(0)
 
-    def step(self, inputs: NDArray[np.integer[Any]]) -> Replies:
-        requests = [row.tobytes() for row in inputs.astype("<i2")]
-        replies = np.frombuffer(
-            self._ask(protocol.STEP, requests, self._step_reply.itemsize), self._step_reply
-        )
-        return Replies(replies["outputs"], replies["checksum"].tolist(), replies["time"].tolist())
+    def send_step(self, inputs: Sequence[bytes]) -> None:
+        for link, payload in zip(self.links, inputs, strict=True):
+            link.send_ahead(protocol.STEP, payload)
 
-    def _ask(self, kind: int, payloads: Sequence[bytes], reply_bytes: int) -> bytes:
-        for link, payload in zip(self.links, payloads, strict=True):
-            link.send(kind, payload)
-        return b"".join(_of_length(link, link.receive(reply_bytes), reply_bytes) for link in self.links)
+    def receive_step(self) -> list[bytes]:
+        """Each board's reply to the oldest step that is under way."""
+        return self._replies(self._step_reply_bytes)
+
+    def _replies(self, length: int) -> list[bytes]:
+        return [_of_length(link, link.receive(length), length) for link in self.links]
 
 
 @contextmanager
-def connect(ports: Sequence[str], outputs: int) -> Iterator[Boards]:
+def connect(ports: Sequence[str], outputs: int, baud: int = BAUD) -> Iterator[Boards]:
     links: list[Link] = []
     try:
         for port in ports:
-            links.append(Link(port))
+            links.append(Link(port, baud))
         yield Boards(links, outputs)
     finally:
         with ThreadPoolExecutor(len(ports)) as pool:  # pyserial sleeps as it closes a socket
             pool.map(Link.close, links)
+
+
+def _handshake(link: Link, try_other_bauds: bool) -> bytes:
+    try:
+        return link.receive(protocol.IDENTITY_BYTES)
+    except NoHandshake as error:
+        baud = link.baud_that_answers() if try_other_bauds else None
+        if baud in (None, link.baud):
+            raise
+        raise DeviceError(
+            f"wrong baud rate: the board on {link.port} answers at {baud}, not {link.baud}; give --baud {baud}"
+        ) from error
 
 
 def _of_length(link: Link, payload: bytes, length: int) -> bytes:

@@ -1,48 +1,31 @@
-"""Validates boards against the simulator: identity, test vectors, then the closed loop."""
+"""Validates boards against the simulator: identity, test vectors, the closed loop and timing."""
 
-import os
 import tempfile
 from collections.abc import Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from pathlib import Path
 
-import numpy as np
-
-from ..errors import InputError
+from ..errors import DeviceError, InputError
 from ..evolve.circuit.controller import Controller, ControllerLike, as_controller
 from ..evolve.judge import Judge
 from ..evolve.scoring import judge_of
-from ..firmware.boards import load_board
-from ..firmware.build import build_robot, temporary_image
+from ..files import PathLike
 from ..firmware.emulate import emulate_image
 from ..firmware.image import Image
 from ..firmware.robot_file import RobotLike, load_robot
-from ..firmware.serial_ports import locate_all
-from ..firmware.vectors import boundary_vectors, random_vectors
+from ..firmware.wiring import period_microseconds
+from ..progress import Progress, silent
 from .boards import Boards, Identity, connect
-from .comparison import Comparison, Mismatch, Progress
+from .comparison import Comparison
 from .identity import wrong_controller, wrong_image
+from .ports import BAUD, is_served_here
+from .result import HilResult
+from .seats import Images, Seat, choose_seats
+from .steps import check_closed_loop, check_vectors, time_without_a_task
+from .timing import DeviceTime, Pace, Timing, estimate
 
-
-@dataclass(kw_only=True)
-class HilResult:
-    """Steps are counted for each board; `mismatches` counts single values. See docs/hil.md."""
-
-    passed: bool = False
-    failure: str | None = None
-    steps: int = 0
-    closed_loop_steps: int = 0
-    mismatches: int = 0
-    first_mismatch: Mismatch | None = None
-    fitness: float | None = None
-    simulator_fitness: float | None = None
-    modules: int
-    simulated_modules: int
-    emulated: bool
-    boards: list[Identity] = field(default_factory=list)
-    retries: int = 0
-    worst_step_us: int | None = None
-    not_covered: list[str] = field(default_factory=list)
+__all__ = ["HilResult", "hil"]
 
 
 def hil(
@@ -53,129 +36,186 @@ def hil(
     image: Image | None = None,
     robot: RobotLike | None = None,
     overrides: Sequence[str] = (),
-    progress: Progress | None = None,
+    baud: int = BAUD,
+    optimize: str | None = None,
+    compiler: str | None = None,
+    soak: int = 0,
+    realtime: bool = False,
+    max_missed: int | None = None,
+    bridged: bool = False,
+    traces: PathLike | None = None,
+    progress: Progress = silent,
 ) -> HilResult:
-    """Checks the boards on `ports`, from module 0 on, or one emulated board `emulate` for each module.
+    """Checks the boards on `ports`, from module 0 on, or on the `robot` file's. docs/hil.md has the options.
 
+    Each other module gets an emulated board `emulate`, or is simulated.
     The boards must hold `image`, or those of the `robot` file; by default, what building the controller gives.
     A board that differs fails the result. One that cannot be reached raises DeviceError.
     """
     controller = as_controller(controller)
     ports = [ports] if isinstance(ports, str) else list(ports)
-    if robot is not None and not ports and not emulate:
-        ports = [place.port for place in locate_all(list(load_robot(robot).modules))]
-    _check_choice(ports, emulate, image)
-    if robot is not None and (emulate or image):
-        raise InputError("a robot file says what the boards on the ports hold, so give no board or image")
+    for name, value, least in (("baud", baud, 1), ("soak", soak, 0), ("max_missed", max_missed or 0, 0)):
+        if value < least:
+            raise InputError(f"{name} is at least {least}, not {value}")
+    robot = None if robot is None else load_robot(robot)
     judge = judge_of(controller, overrides) if controller.experiment or overrides else None
-    modules = judge.robot.modules if judge else len(ports) or 1
-    if len(ports) > modules:
-        raise InputError(f"{len(ports)} ports were given, but the robot has only {modules} module(s)")
+    modules = judge.robot.modules if judge else max(len(ports), len(robot.modules) if robot else 1)
+    seats = choose_seats(ports, emulate, robot, modules)
+    pace = Pace(controller.period) if realtime or max_missed is not None else None
 
     with ExitStack() as stack:
-        if emulate:
-            image = image or stack.enter_context(temporary_image(controller, emulate))
-            ports = [stack.enter_context(emulate_image(image)).port for _ in range(modules)]
-        images = [image] * len(ports) if image else []
-        if robot is not None:
-            images = build_robot(controller, robot, stack.enter_context(tempfile.TemporaryDirectory()))
-            if len(images) < len(ports):
-                raise InputError(
-                    f"{len(ports)} ports were given, but the robot file has {len(images)} module(s)"
-                )
-        boards = stack.enter_context(connect(ports, len(controller.interface.outputs)))
-        result = HilResult(modules=modules, simulated_modules=modules - len(ports), emulated=bool(emulate))
-        faults = _run_checks(result, controller, boards, images, judge, progress)
-        result.retries = sum(link.retries for link in boards.links)
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="evoflash-")))
+        images = Images(controller, image, robot, folder, optimize, compiler)
+        addresses = []
+        for seat, named in [(seat, images.named(seat)) for seat in seats]:
+            emulated = stack.enter_context(emulate_image(named)) if seat.board and named else None
+            addresses.append(emulated.port if emulated else str(seat.port))
+        boards = stack.enter_context(connect(addresses, len(controller.interface.outputs), baud))
+        run = _Run(
+            controller, judge, modules, seats, boards, images, soak, pace, max_missed, bridged, progress
+        )
+        result = run.validate()
 
-    result.failure = "; ".join(fault for fault in faults if fault) or None
-    result.passed = result.failure is None
-    result.not_covered = _not_covered(result)
+    if result.first_mismatch and result.recording.trace:
+        result.trace = str(result.recording.trace.save(traces))
     return result
 
 
-def _check_choice(ports: list[str], emulate: str | None, image: Image | None) -> None:
-    if bool(ports) == bool(emulate):
-        raise InputError("give either the ports of boards or a board to emulate")
-    if emulate and image and image.board != load_board(emulate).name:
-        raise InputError(f"the image is for {image.board}, not {emulate}")
-    devices = [port if "://" in port else os.path.realpath(port) for port in ports]
-    for index, device in enumerate(devices):
-        if device in devices[:index]:
-            raise InputError(f"the port {ports[index]} was given twice")
+@dataclass
+class _Run:
+    controller: Controller
+    judge: Judge | None
+    modules: int
+    seats: list[Seat]
+    boards: Boards
+    images: Images
+    soak: int
+    pace: Pace | None
+    max_missed: int | None
+    bridged: bool
+    progress: Progress
 
-
-def _run_checks(
-    result: HilResult,
-    controller: Controller,
-    boards: Boards,
-    images: Sequence[Image],
-    judge: Judge | None,
-    progress: Progress | None,
-) -> list[str | None]:
-    """Fills in the result's figures, and returns what was found wrong."""
-    answers = boards.identify()
-    result.boards = [answer for answer in answers if isinstance(answer, Identity)]
-    if fault := wrong_controller(controller, answers):
-        return [fault]
-    # Steps are compared even on a wrong image, to show where it goes wrong.
-    faults = [wrong_image(controller, result.boards, images)]
-
-    comparison = Comparison(controller, boards, result.modules, progress)
-    _run_vectors(comparison, controller)
-    vector_steps = comparison.steps
-    if judge and not comparison.mismatches:
-        result.fitness = _run_closed_loop(comparison, judge)
-    result.steps = comparison.steps
-    result.closed_loop_steps = comparison.steps - vector_steps
-    result.mismatches = comparison.mismatches
-    result.first_mismatch = comparison.first_mismatch
-    if not result.emulated:  # QEMU's clock is the host's
-        result.worst_step_us = comparison.worst_microseconds or None
-
-    if comparison.first_mismatch:
-        return [str(comparison.first_mismatch), *faults]
-    if judge:
-        result.simulator_fitness = judge.report(controller.circuit)
-        if result.closed_loop_steps == 0:
-            faults.append("the closed loop ran no steps")
-        elif result.fitness != result.simulator_fitness:
-            faults.append(
-                f"the boards' fitness is {result.fitness}, the simulator's {result.simulator_fitness}"
-            )
-    return faults
-
-
-def _run_vectors(comparison: Comparison, controller: Controller) -> None:
-    for check, vectors in (("boundary vectors", boundary_vectors), ("random vectors", random_vectors)):
-        comparison.begin(check)
-        for row in vectors(controller.interface):
-            comparison.step(np.tile(row, (comparison.modules, 1)))
-
-
-def _run_closed_loop(comparison: Comparison, judge: Judge) -> float | None:
-    """The fitness that the boards earn, or None if they part from the simulator on the way."""
-    episodes = judge.report_episodes()
-    for trial, episode in enumerate(episodes):
-        comparison.begin(f"closed loop (trial {trial})")
-        while not episode.done:
-            outputs = comparison.step(episode.inputs)
+    def validate(self) -> HilResult:
+        result = HilResult(
+            controller_hash=self.controller.hash,
+            modules=self.modules,
+            board_modules=[seat.module for seat in self.seats],
+            emulated_modules=[seat.module for seat in self.seats if seat.board],
+            simulated_modules=self.modules - len(self.seats),
+            emulated=any(seat.board for seat in self.seats),
+        )
+        answers = self.boards.identify(try_other_bauds=True)
+        result.boards = [answer for answer in answers if isinstance(answer, Identity)]
+        fault = wrong_controller(self.controller, answers, result.board_modules)
+        result.note("identity", fault, "protocol, controller hash, channel counts and period")
+        if not fault:
+            # Steps are compared even on a wrong image, to show where it goes wrong.
+            held = self._check_images(result)
+            comparison = self._compare(result, self.pace)
             if comparison.mismatches:
-                return None
-            episode.advance(outputs)
-    return float(judge.combine(np.array([[episode.fitness for episode in episodes]]))[0])
+                self._rule_out_the_line(result)
+            else:
+                self._check_timing(result, comparison, held)
+        result.links = [link.traffic for link in self.boards.links]
+        result.retries = sum(traffic.retries for traffic in result.links)
+        result.not_covered = self._not_covered(result)
+        result.conclude()
+        return result
+
+    def _check_images(self, result: HilResult) -> list[Image | None]:
+        """Each board's image, where it is the right one."""
+        held, faults = [], []
+        for seat, found in zip(self.seats, result.boards, strict=True):
+            named = self.images.named(seat)
+            expected = named or self.images.guess(found)
+            faults.append(wrong_image(seat.module, found, expected, is_guess=named is None))
+            held.append(None if faults[-1] else expected)
+        result.note("image", next(filter(None, faults), None), "board, module id, build hash and flash CRC")
+        return held
+
+    def _compare(self, result: HilResult, pace: Pace | None) -> Comparison:
+        seated = [seat.module for seat in self.seats]
+        timed = [seat.module for seat in self.seats if not self._doubt(seat)]
+        comparison = Comparison(
+            self.controller, self.boards, seated, self.modules, timed, pace, self.progress
+        )
+        check_vectors(result, comparison, self.controller, self.soak)
+        if not comparison.mismatches:
+            if self.judge:
+                check_closed_loop(result, comparison, self.controller, self.judge)
+            else:
+                time_without_a_task(result, comparison, self.controller)
+        result.steps, result.mismatches = comparison.steps, comparison.mismatches
+        result.first_mismatch = comparison.first_mismatch
+        result.recording.trace = comparison.failing_trace or result.recording.trace
+        return comparison
+
+    def _rule_out_the_line(self, result: HilResult) -> None:
+        """One damaged frame in 65,536 has a sound CRC by chance. A wrong controller is wrong again."""
+        assert result.first_mismatch is not None
+        link = self.boards.links[result.board_modules.index(result.first_mismatch.module)]
+        if link.traffic.damaged_frames and not self._compare(HilResult(), None).mismatches:
+            raise DeviceError(
+                f"link fault on {link.port}: the line damages frames, and a mismatch did not come again, so "
+                f"one may have slipped past its CRC; check the cable. It was: {result.first_mismatch}"
+            )
+
+    def _check_timing(self, result: HilResult, comparison: Comparison, held: list[Image | None]) -> None:
+        result.timing = timing = Timing(
+            period_microseconds(self.controller), link=comparison.link_times.spread()
+        )
+        result.recording.times["link"] = comparison.link_times
+        estimates: dict[str, tuple[int | None, int | None]] = {}
+        faults = []
+        for seat, image, times in zip(self.seats, held, comparison.device_times, strict=True):
+            if doubt := self._doubt(seat) or ("its clock stood still" if not times.worst else None):
+                if image and image.build_hash not in estimates:
+                    estimates[image.build_hash] = estimate(self.controller, image, times)
+                counts = estimates[image.build_hash] if image else (None, None)
+                timing.devices.append(DeviceTime(seat.module, None, doubt, *counts))
+                continue
+            timing.devices.append(DeviceTime(seat.module, times.spread()))
+            result.recording.times[f"module {seat.module}"] = times
+            result.worst_step_us = max(result.worst_step_us or 0, times.worst)
+            if times.worst > timing.period_us:
+                faults.append(
+                    f"module {seat.module} is too slow: a step took {times.worst:,} us, "
+                    f"and the period is {timing.period_us:,} us"
+                )
+        if self.pace:
+            timing.paced_steps, timing.missed_deadlines = self.pace.steps, self.pace.missed
+            if self.max_missed is not None and self.pace.missed > self.max_missed:
+                faults.append(
+                    f"{self.pace.missed:,} deadlines were missed, and {self.max_missed:,} are allowed"
+                )
+        if faults or all(device.measured for device in timing.devices):
+            result.note("timing", "; ".join(faults), f"every step fits the period of {timing.period_us:,} us")
+        else:
+            result.skip("timing", "not measured on every board")
+
+    def _doubt(self, seat: Seat) -> str | None:
+        """Why this board may be no hardware."""
+        if seat.port is None:
+            return "emulated"
+        return "it may be emulated" if is_served_here(seat.port) and not self.bridged else None
+
+    def _not_covered(self, result: HilResult) -> list[str]:
+        local = [seat.module for seat in self.seats if seat.port and self._doubt(seat)]
+        simulated = sorted(set(range(self.modules)) - set(result.board_modules))
+        devices = result.timing.devices if result.timing else []
+        untimed = set(result.board_modules) - {device.module for device in devices if device.measured}
+        gaps = {
+            f"real hardware: emulated boards stood for {_named(result.emulated_modules)}": result.emulated,
+            f"real hardware, it seems: a program on this computer answered for {_named(local)}": local,
+            f"{_named(simulated)}: simulated, for lack of a board": simulated,
+            "the closed loop: it did not run": result.closed_loop_steps == 0,
+            "sensor and motor drivers: inputs came over the wire, and nothing was driven": True,
+            "neighbour links: the host relayed the messages": self.modules > 1,
+            f"the time of a step on {_named(sorted(untimed))}: not measured": untimed,
+            "real time: the loop was not paced to the period": not (self.pace and self.pace.steps),
+        }
+        return [gap for gap, applies in gaps.items() if applies]
 
 
-def _not_covered(result: HilResult) -> list[str]:
-    real = result.modules - result.simulated_modules
-    clocks_stood_still = result.steps > 0 and result.worst_step_us is None and not result.emulated
-    gaps = {
-        "real hardware: the boards were emulated": result.emulated,
-        "real hardware, it seems: the boards' clocks stood still, as the emulator's does": clocks_stood_still,
-        f"modules from {real} on: they had no board, and were simulated": result.simulated_modules > 0,
-        "the closed loop: it did not run": result.closed_loop_steps == 0,
-        "sensor and motor drivers: inputs came over the wire, and nothing was driven": True,
-        "neighbour links: the host relayed the messages": result.modules > 1,
-        "timing: the loop was not paced to the period": True,
-    }
-    return [gap for gap, applies in gaps.items() if applies]
+def _named(modules: Sequence[int]) -> str:
+    return f"module{'s' * (len(modules) > 1)} {', '.join(map(str, modules))}"

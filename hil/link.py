@@ -4,17 +4,20 @@ import secrets
 import time
 from collections import deque
 from contextlib import suppress
+from dataclasses import dataclass
 
-import serial
-
-from ..errors import DeviceError, InputError
+from ..errors import DeviceError
 from ..firmware import protocol
+from .ports import BAUD, COMMON_BAUDS, open_port, why_no_handshake
 
-BAUD = 115_200
-SECONDS_PER_BYTE = 10 / BAUD
-READ_SECONDS = 0.02
-RETRY_SECONDS = 0.25
+BITS_PER_BYTE = 10
 PATIENCE_SECONDS = 4.0
+SHORTEST_WAIT_SECONDS, FIRST_WAIT_SECONDS, LONGEST_WAIT_SECONDS = 0.03, 0.25, 0.5
+HEARD_BYTES = 1024
+
+# The limit of a usable line: one retry for so many bytes that arrive, and a reserve for bursts.
+BYTES_PER_RETRY = 200
+RESERVE_RETRIES = 30
 
 REFUSALS = {
     protocol.REFUSED_NO_SESSION: "it was reset, or another program spoke to it",
@@ -28,88 +31,195 @@ REFUSALS = {
 }
 
 
-class Link:
-    """One request at a time. `send` and `receive` are apart so that several boards can work at once."""
+class NoHandshake(DeviceError):
+    """The port opened, but no evoflash firmware has answered on it."""
 
-    def __init__(self, port: str) -> None:
-        self.port = port
-        self.retries = 0
+
+@dataclass
+class Traffic:
+    """`damaged_frames` counts those seen to be damaged or lost; a retry may also follow a late reply."""
+
+    port: str
+    retries: int = 0
+    damaged_frames: int = 0
+    bytes_sent: int = 0
+    bytes_received: int = 0
+
+
+@dataclass(slots=True)
+class _Request:
+    kind: int
+    counter: int
+    frame: bytes
+    position: int = 0  # where its latest copy stands among the bytes sent
+    repeated: bool = False
+    reply: bytes | None = None
+
+
+class Link:
+    """Sending and receiving are apart, so that several boards and several requests can be under way at once.
+
+    Asking again is always safe: the board keeps its last replies, and carries out no request twice.
+    """
+
+    def __init__(self, port: str, baud: int = BAUD) -> None:
+        self.port, self.baud = port, baud
+        self.traffic = Traffic(port)
         self.samples: deque[tuple[int, bytes]] = deque()  # counter and payload, heard while awaiting replies
         self._nonce = secrets.randbits(16)
         self._counter = 0
-        self._kind = 0
-        self._request = b""
-        self._unread = b""
-        self._heard_bytes = self._heard_echo = False
-        try:
-            self._serial = serial.serial_for_url(
-                port, BAUD, timeout=READ_SECONDS, write_timeout=PATIENCE_SECONDS, exclusive=True
-            )
-        except ValueError as error:
-            raise InputError(f"{port!r} is not a serial port or a pyserial URL: {error}") from error
-        except OSError as error:
-            raise DeviceError(f"cannot open {port}: {error.__context__ or error}") from error
+        self._pending: deque[_Request] = deque()
+        self._unread = self._heard = b""
+        self._has_answered = self._echoed = False
+        self._usual_seconds = self._excess_retries = 0.0
+        self._wait = FIRST_WAIT_SECONDS
+        self._serial = open_port(port, baud)
 
     def close(self) -> None:
         with suppress(OSError):
             self._serial.close()
 
     def send(self, kind: int, payload: bytes = b"") -> None:
-        self._kind = kind
+        """Gives up on any earlier request."""
+        self._pending.clear()
+        self.send_ahead(kind, payload)
+
+    def send_ahead(self, kind: int, payload: bytes) -> None:
+        """Adds a request to those under way. `window` says how many there may be."""
         self._counter = (self._counter + 1) & 0xFFFF
-        self._request = protocol.encode(kind, self._nonce, self._counter, payload)
-        self._heard_bytes = self._heard_echo = False
-        # A leading delimiter ends whatever part of a frame the board may hold.
-        self._write(protocol.DELIMITER + self._request if kind == protocol.HELLO else self._request)
+        request = _Request(kind, self._counter, protocol.encode(kind, self._nonce, self._counter, payload))
+        self._pending.append(request)
+        self._transmit(request, delimit=kind == protocol.HELLO)
 
     def receive(self, expected_bytes: int) -> bytes:
-        """The payload that answers the last request. Asking again is safe: the board keeps its reply."""
-        frame_bytes = protocol.wire_bytes(expected_bytes)
-        interval = RETRY_SECONDS + (len(self._request) + frame_bytes) * SECONDS_PER_BYTE
-        give_up = time.monotonic() + PATIENCE_SECONDS
-        while (payload := self._listen(frame_bytes, time.monotonic() + interval)) is None:
-            if time.monotonic() > give_up:
-                raise DeviceError(self._why_no_answer())
-            self.retries += 1
-            self._write(protocol.DELIMITER + self._request)
-        return payload
+        """The payload that answers the oldest request."""
+        request, frame_bytes = self._pending[0], protocol.wire_bytes(expected_bytes)
+        on_the_wire = (len(request.frame) + frame_bytes) * BITS_PER_BYTE / self.baud
+        began = asked = time.monotonic()
+        self._heard = b""
+        while request.reply is None:
+            self._listen(frame_bytes)
+            if request.reply is None and (now := time.monotonic()) - asked > self._wait + on_the_wire:
+                if now - began > PATIENCE_SECONDS + on_the_wire:
+                    raise self._no_answer()
+                self._wait, asked = min(2 * self._wait, LONGEST_WAIT_SECONDS), now
+                self._repeat(request)
+        if not request.repeated:  # else there is no telling which copy was answered
+            self._usual_seconds += (time.monotonic() - began - self._usual_seconds) / 8
+            self._expect_the_usual()
+        self._forgive((len(request.frame) + frame_bytes) / BYTES_PER_RETRY)
+        self._pending.popleft()
+        return request.reply
 
-    def _listen(self, frame_bytes: int, deadline: float) -> bytes | None:
-        while time.monotonic() < deadline:
-            *frames, self._unread = (self._unread + self._read(frame_bytes)).split(protocol.DELIMITER)
-            self._unread = self._unread[-2 * frame_bytes :]  # endless noise must not fill the memory
-            sound = list(filter(None, map(protocol.decode, frames)))
-            self.samples += [frame[2:] for frame in sound if frame[:2] == (protocol.SAMPLE, self._nonce)]
-            for kind, nonce, counter, payload in sound:
-                if (nonce, counter) != (self._nonce, self._counter):
-                    continue
-                if kind == self._kind | protocol.REPLY:
-                    return payload
-                if kind == protocol.REFUSAL:
-                    reason = REFUSALS.get(int.from_bytes(payload), "it gave no known reason")
-                    raise DeviceError(f"the board on {self.port} refused a request: {reason}")
-                self._heard_echo |= kind == self._kind
+    def baud_that_answers(self) -> int | None:
+        """A board at another rate understands nothing and so says nothing; only trying the rates shows it."""
+        for baud in COMMON_BAUDS:
+            with suppress(DeviceError, OSError, ValueError):  # an adapter need not have every rate
+                self._serial.baudrate = baud
+                self.send(protocol.HELLO, bytes([protocol.VERSION]))
+                give_up = time.monotonic() + FIRST_WAIT_SECONDS
+                while time.monotonic() < give_up and not self._has_answered:
+                    self._listen(protocol.wire_bytes(protocol.IDENTITY_BYTES))
+                if self._has_answered:
+                    return baud
         return None
 
-    def _read(self, frame_bytes: int) -> bytes:
+    def _listen(self, frame_bytes: int) -> None:
         try:
             data = self._serial.read(max(1, frame_bytes - len(self._unread)))
         except OSError as error:
-            raise DeviceError(f"lost the link to {self.port}: {error}") from error
-        self._heard_bytes |= bool(data)
-        return data
+            raise self._unplugged(error) from error
+        self.traffic.bytes_received += len(data)
+        self._heard = self._heard[-HEARD_BYTES:] + data
+        *frames, unread = (self._unread + data).split(protocol.DELIMITER)
+        self._unread = unread[-2 * frame_bytes :]  # endless noise must not fill the memory
+        for stuffed in filter(None, frames):
+            if frame := protocol.decode(stuffed):
+                self._take(*frame)
+            elif self._has_answered:
+                self._note_damage()
 
-    def _write(self, data: bytes) -> None:
+    def _take(self, kind: int, nonce: int, counter: int, payload: bytes) -> None:
+        if nonce != self._nonce:
+            return
+        if kind == protocol.SAMPLE:
+            self.samples.append((counter, payload))
+            return
+        if kind < protocol.REPLY:
+            self._echoed = True
+            return
+        place = (counter - self._pending[0].counter) & 0xFFFF
+        if place >= len(self._pending) or self._pending[place].reply is not None:
+            self._forgive(1)  # both copies were answered: the board was slow, and the line is sound
+            return
+        request = self._pending[place]
+        skipped = [each for each in list(self._pending)[:place] if each.reply is None] if place else []
+        if kind == request.kind | protocol.REPLY:
+            request.reply, self._has_answered = payload, True
+        elif kind != protocol.REFUSAL:
+            return
+        elif not skipped or payload != bytes([protocol.REFUSED_OUT_OF_ORDER]):
+            reason = REFUSALS.get(int.from_bytes(payload), "it gave no known reason")
+            raise DeviceError(f"the board on {self.port} refused a request: {reason}")
+        # A line keeps its order, so what was sent earlier and is still unanswered has been lost.
+        for lost in (each for each in skipped if each.position < request.position):
+            self._note_damage()
+            self._repeat(lost)
+        if request.reply is None:
+            request.repeated = True
+            self._transmit(request, delimit=False)
+
+    def _note_damage(self) -> None:
+        self.traffic.damaged_frames += 1
+        self._expect_the_usual()  # waiting longer helps a slow board, not a noisy line
+
+    def _expect_the_usual(self) -> None:
+        self._wait = min(SHORTEST_WAIT_SECONDS + 4 * self._usual_seconds, LONGEST_WAIT_SECONDS)
+
+    def _forgive(self, retries: float) -> None:
+        self._excess_retries = max(0.0, self._excess_retries - retries)
+
+    def _repeat(self, request: _Request) -> None:
+        self.traffic.retries += 1
+        self._excess_retries += self._has_answered
+        if self._excess_retries > RESERVE_RETRIES:
+            raise self._too_noisy()
+        request.repeated = True
+        self._transmit(request, delimit=True)
+
+    def _transmit(self, request: _Request, delimit: bool) -> None:
+        """A leading delimiter ends whatever part of a frame the board may hold."""
+        data = protocol.DELIMITER + request.frame if delimit else request.frame
+        request.position = self.traffic.bytes_sent
+        self.traffic.bytes_sent += len(data)
         try:
             self._serial.write(data)
         except OSError as error:
-            raise DeviceError(f"lost the link to {self.port}: {error}") from error
+            raise self._unplugged(error) from error
 
-    def _why_no_answer(self) -> str:
-        if self._heard_echo:
-            return f"{self.port} only echoes what is sent to it; no evoflash firmware answers there"
-        if self._heard_bytes:
-            return (
-                f"{self.port} sends bytes but no sound reply; check its firmware, the cable and {BAUD} baud"
+    def _unplugged(self, error: OSError) -> DeviceError:
+        return DeviceError(f"lost the link to {self.port}; was it unplugged? ({error})")
+
+    def _too_noisy(self) -> DeviceError:
+        return DeviceError(
+            f"link fault on {self.port}: the line loses more than a frame in {BYTES_PER_RETRY} bytes "
+            f"({self.traffic.retries} retries so far), so the controller cannot be judged; check the cable"
+        )
+
+    def _no_answer(self) -> DeviceError:
+        if not self._has_answered:
+            heard = self._heard, self._echoed
+            return NoHandshake(why_no_handshake(self.port, self.baud, *heard, PATIENCE_SECONDS))
+        if self._heard:
+            return DeviceError(
+                f"link fault on {self.port}: bytes came for {PATIENCE_SECONDS:g} s, but no sound reply; "
+                "check the cable"
             )
-        return f"no answer from {self.port} in {PATIENCE_SECONDS:g} s; is the board powered and flashed?"
+        return DeviceError(
+            f"the board on {self.port} fell silent for {PATIENCE_SECONDS:g} s; it hangs, or lost its power"
+        )
+
+
+def window(payload_bytes: int) -> int:
+    """How many such requests may be unanswered: all but the oldest wait in the board's receive buffer."""
+    return min(protocol.STORED_REPLIES, 1 + protocol.RECEIVE_BYTES // protocol.wire_bytes(payload_bytes))

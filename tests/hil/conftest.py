@@ -1,6 +1,8 @@
+import tempfile
 from pathlib import Path
 
 import pytest
+from altered_images import delay_controller
 
 from evoflash.evolve.run import evolve
 from evoflash.firmware.build import build
@@ -17,3 +19,26 @@ def controller(tmp_path_factory):
 @pytest.fixture(scope="session")
 def image(controller, tmp_path_factory):
     return build(controller, tmp_path_factory.mktemp("image"))
+
+
+@pytest.fixture(scope="session")
+def brief(tmp_path_factory):
+    """Three modules whose poles soon fall, which keeps the closed loop short."""
+    experiment = {"task": {"name": "multi-double-pole", "modules": 3}, "search": {"evaluations": 50}}
+    return evolve(experiment, tmp_path_factory.mktemp("brief")).controller
+
+
+@pytest.fixture(scope="session")
+def delay():
+    """12 in and 12 out, with state that shows a step run twice or left out."""
+    return delay_controller(12, 2)
+
+
+@pytest.fixture(scope="session")
+def delay_image(delay, tmp_path_factory):
+    return build(delay, tmp_path_factory.mktemp("delay"))
+
+
+@pytest.fixture(autouse=True)
+def traces_stay_in_the_tests_folder(tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))

@@ -4,12 +4,15 @@ from dataclasses import asdict, replace
 
 import pytest
 from altered_images import delay_controller, patched, step_offset
+from faulty_line import FaultyLine
 from random_circuits import random_circuit, random_mlp_controller
+from robots import robot_of
 
 from evoflash.errors import DeviceError, InputError
 from evoflash.evolve.circuit import operations as ops
 from evoflash.evolve.circuit.controller import Controller
 from evoflash.evolve.judge import Judge
+from evoflash.evolve.replay import replay
 from evoflash.evolve.scoring import evaluate
 from evoflash.firmware import compilers, native, sources
 from evoflash.firmware.build import build
@@ -71,13 +74,16 @@ def test_one_wrong_weight_fails_naming_module_step_and_channel(controller, image
     bad = build_with_code(controller, tmp_path, monkeypatch, lambda code: wrong_code)
 
     with emulate_image(image) as first, emulate_image(bad) as second:
-        result = hil(controller, ports=[first.port, second.port])
+        result = hil(controller, ports=[first.port, second.port], traces=tmp_path)
     mismatch = result.first_mismatch
     assert not result.passed
     assert result.mismatches > 0
     assert (mismatch.module, mismatch.channel) == (1, controller.interface.outputs[0].name)
     assert result.failure.startswith(f"module 1, step {mismatch.step} of the boundary vectors, channel '")
     assert "flash CRC" in result.failure
+    for replayed, value in ((controller, mismatch.simulator), (wrong, mismatch.board)):
+        outputs = replay(replayed, result.trace)
+        assert (len(outputs), outputs[-1, 0]) == (mismatch.step + 1, value)
 
 
 def test_wrong_state_fails_though_the_outputs_agree(tmp_path, monkeypatch):
@@ -138,11 +144,27 @@ def test_stale_firmware_fails(controller, tmp_path, monkeypatch):
     assert "stale firmware" in result.failure
 
 
-def test_a_board_in_another_modules_place_fails(controller, tmp_path):
+def test_ports_a_robot_file_emulators_and_the_simulator_mix(brief, tmp_path):
+    controller, four = brief, ["task.modules=4"]
     with emulate_image(build(controller, tmp_path, module=1)) as board:
-        result = hil(controller, ports=[board.port])
+        result = hil(controller, ports=["simulate", board.port, "emulate:microbit"], overrides=four)
+        assert (result.passed, result.board_modules, result.emulated_modules) == (True, [1, 2], [2])
+        assert "modules 0, 3: simulated, for lack of a board" in result.not_covered
+        assert result.fitness == evaluate(controller, four).fitness
+
+        robot = robot_of(tmp_path, {"board": "microbit"}, {"board": "microbit", "port": board.port})
+        result = hil(controller, robot=robot, emulate="microbit")
+        assert (result.passed, result.emulated_modules) == (True, [0, 2])
+        assert [found.module for found in result.boards] == [0, 1, None]
+
+
+def test_swapped_boards_fail(tmp_path):
+    controller = delay_controller(3)
+    first, second = (build(controller, tmp_path / str(module), module=module) for module in range(2))
+    with FaultyLine(first) as left, FaultyLine(second) as right:
+        result = hil(controller, ports=[right.port, left.port])
     assert not result.passed
-    assert "flashed as module 1" in result.failure
+    assert result.failure == f"module 0 on {right.port} was flashed as module 1; are the boards swapped?"
 
 
 def test_a_closed_loop_of_no_steps_does_not_pass(controller, image, monkeypatch):
@@ -168,9 +190,13 @@ def test_an_m3_instruction_is_reported_as_a_crash(controller, image, tmp_path):
 
 def test_bad_choices_of_boards_are_named(controller, tmp_path):
     ports = [str(tmp_path / name) for name in "abcd"]
+    (tmp_path / "link").symlink_to(ports[0])
     for options, message in [
-        ({}, "either"),
-        ({"ports": ports[:1], "emulate": "microbit"}, "either"),
+        ({}, "give the ports"),
+        ({"ports": ["simulate"]}, "no module has a board"),
+        ({"ports": ports[:1], "soak": -1}, "soak is at least 0"),
+        ({"ports": [ports[0], str(tmp_path / "link")]}, "twice"),
+        ({"ports": ["socket://localhost:1", "socket://127.0.0.1:1"]}, "twice"),
         ({"ports": ports[:1] * 2}, "twice"),
         ({"ports": ports}, "only 3"),
         ({"emulate": "pdp11"}, "unknown board"),
