@@ -29,7 +29,7 @@ def cores(folder: Path, seeds: int) -> None:
 
 
 def bookkeeping(folder: Path, seeds: int) -> None:
-    """Copies of one real run's record fill the Cazenille design; the controllers' files are empty."""
+    """Copies of one real run's record fill the Cazenille design; the controllers' files are stand-ins."""
     study(
         CAZENILLE,
         folder / "real",
@@ -40,13 +40,12 @@ def bookkeeping(folder: Path, seeds: int) -> None:
     overrides = [f"seeds={seeds}"]
     design = load_study(CAZENILLE, overrides).design
     store.save_design(folder, design)
-    (folder / store.CONTROLLERS).mkdir()
     recording = 0.0
     for case in design.cases:
         for seed in range(1, seeds + 1):
             run = real.model_copy(update={"case": case.name, "seed": seed})
             began = time.perf_counter()
-            store.record(folder, run, "")
+            store.record(folder, run, "{}")
             recording += time.perf_counter() - began
     began, cpu = time.perf_counter(), time.process_time()
     result = study(CAZENILLE, folder, overrides)

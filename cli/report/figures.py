@@ -34,7 +34,8 @@ def box_plot(axes: Axes, panel: Panel) -> None:
     axes.set_xticks(range(len(names)), [_short(name) for name in names], **slant)  # type: ignore[arg-type]
     axes.set_xlim(-0.6, len(names) - 0.4)
     if panel.measure == "evaluations":
-        axes.set(yscale="log", ylabel="evaluations to solve")
+        wide = max(map(max, samples)) > 30 * min(map(min, samples))
+        axes.set(yscale="log" if wide else "linear", ylabel="evaluations to solve")
         axes.yaxis.set_major_formatter(EngFormatter(sep=""))
         axes.yaxis.set_minor_formatter("")
     else:
@@ -62,10 +63,11 @@ def curves(axes: Axes, panel: Panel) -> None:
     axes.grid(alpha=0.3)
 
 
-def results_figure(panel: Panel) -> Figure:
+def results_figure(panel: Panel, compare: str | None) -> Figure:
     figure = Figure(figsize=(10, 3.8), layout="constrained")
     boxes, lines = figure.subplots(1, 2)
     box_plot(boxes, panel)
+    boxes.set_xlabel(compare or "")
     curves(lines, panel)
     return legend(figure, lines, panel.title)
 

@@ -56,7 +56,7 @@ def _statistics(panel: Panel, number: int, design: Design, page: Page) -> dict[s
     return {
         "panel": panel,
         "quartiles": [np.percentile(values, [25, 50, 75]) for values in samples],
-        "results": page.figure(f"{number}-results", figures.results_figure(panel)),
+        "results": page.figure(f"{number}-results", figures.results_figure(panel, design.compare)),
         "tests": pairwise([[sign * value for value in values] for values in samples]),
         "too_few": len(samples) > 1 and not can_be_significant([len(values) for values in samples]),
         "transfer": counts and page.figure(f"{number}-transfer", figures.transfer_figure(panel, counts)),

@@ -1,5 +1,6 @@
 """Runs jobs on an existing Dask cluster."""
 
+import logging
 from collections.abc import Generator, Iterator
 from concurrent.futures import CancelledError
 from contextlib import suppress
@@ -24,6 +25,7 @@ def run_on_cluster(jobs: Iterator[Job], address: str) -> Generator[Outcome | str
     """Gives each outcome as it comes, and now and then a few words on the cluster."""
     from distributed import Client
 
+    logging.getLogger("distributed.client").setLevel(logging.CRITICAL)  # it logs tracebacks of what it raises
     try:
         client = Client(address, timeout=CONNECT_SECONDS)
     except ValueError as error:

@@ -146,11 +146,16 @@ def _study(source: Mapping[str, Any], overrides: Sequence[str], folder: Path, ti
         own = {key: full.get(key, values.get(key)) for key in varied if key in values or key in full}
         cases[name] = Case(name=name, title=grid.title, settings=own, experiment=plain, seeds=seeds)
         luggage[name] = files
-    compare = file.compare or next(iter(varied), None)
+    compare = file.compare or min(varied, key=_rank_to_compare, default=None)
     design = Design(
         title=file.title or title, compare=compare, transfer=file.transfer, cases=[*cases.values()]
     )
     return Study(design, luggage)
+
+
+def _rank_to_compare(key: str) -> tuple[bool, bool]:
+    """Fitness compares best between rivals on one task with one budget."""
+    return not key.startswith("controller."), not key.startswith("search.") or key == "search.evaluations"
 
 
 def _cells(file: _File, base: Table) -> Iterator[tuple[Table, _Grid]]:

@@ -64,7 +64,7 @@ def study(
     with claimed(out) as folder:
         runs = store.load_runs(folder)
         earlier_table = _adopt(folder, design, runs)
-        whole = _whole(folder, runs)
+        whole = store.whole_runs(folder, runs)
         missing = [
             (case, seed)
             for case, seed in wanted
@@ -123,12 +123,6 @@ def _adopt(folder: Path, design: Design, runs: store.Runs) -> Path | None:
                 raise InputError(f"{folder / name} exists and no study made it; choose another output folder")
     store.save_design(folder, design)
     return kept
-
-
-def _whole(folder: Path, runs: store.Runs) -> store.Runs:
-    """The runs that succeeded and still have their controllers."""
-    present = {f"{store.CONTROLLERS}/{path.name}" for path in (folder / store.CONTROLLERS).glob("*.json")}
-    return {key: run for key, run in runs.items() if run.controller in present}
 
 
 def _jobs(loaded: Study, missing: list[tuple[Case, int]], whole: store.Runs, folder: Path) -> Iterator[Job]:

@@ -3,7 +3,6 @@
 import csv
 import io
 import json
-import os
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -76,18 +75,27 @@ def load_runs(folder: Path) -> Runs:
 
 
 def record(folder: Path, run: Run, controller: str | None) -> None:
-    """The controller goes first, so that a run in the journal is whole."""
-    if controller is not None:
-        write_atomically(folder / run.controller, controller)
+    """The controller goes first, so that a run in the journal is whole.
+
+    Waiting for the disk would cost milliseconds a run. What a power cut leaves empty or torn is run again.
+    """
     try:
+        if controller is not None:
+            (folder / CONTROLLERS).mkdir(exist_ok=True)
+            (folder / run.controller).write_bytes(controller.encode())
         with (folder / JOURNAL).open("a+b") as journal:
             journal.seek(max(journal.tell() - 1, 0))
             mend = b"" if journal.read(1) in (b"", b"\n") else b"\n"
             journal.write(mend + run.model_dump_json().encode() + b"\n")
-            journal.flush()
-            os.fsync(journal.fileno())
     except OSError as error:
-        raise InputError(f"cannot write {folder / JOURNAL}: {error.strerror}") from error
+        raise InputError(f"cannot record a run in {folder}: {error.strerror}") from error
+
+
+def whole_runs(folder: Path, runs: Runs) -> Runs:
+    """Those that succeeded and still have their controllers."""
+    files = (folder / CONTROLLERS).glob("*.json")
+    present = {f"{CONTROLLERS}/{file.name}" for file in files if file.stat().st_size}
+    return {key: run for key, run in runs.items() if run.controller in present}
 
 
 def runs_of(case: Case, runs: Runs) -> Iterator[Run]:

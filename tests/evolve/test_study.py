@@ -52,8 +52,9 @@ def test_only_what_is_missing_runs(tmp_path):
 
     before = rows(out)
     (out / before[0]["controller"]).unlink()
+    (out / before[1]["controller"]).write_text("")
     (out / "runs.jsonl").write_bytes((out / "runs.jsonl").read_bytes()[:-20])
-    assert [study(file, out).ran for _ in range(2)] == [2, 0]
+    assert [study(file, out).ran for _ in range(2)] == [3, 0]
     assert rows(out) == before
 
 
