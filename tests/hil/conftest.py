@@ -5,6 +5,7 @@ import pytest
 from altered_images import delay_controller
 
 from evoflash.evolve.run import evolve
+from evoflash.evolve.tasks import pendulums
 from evoflash.firmware.build import build
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "pendulums.toml"
@@ -21,11 +22,9 @@ def image(controller, tmp_path_factory):
     return build(controller, tmp_path_factory.mktemp("image"))
 
 
-@pytest.fixture(scope="session")
-def brief(tmp_path_factory):
-    """Three modules whose poles soon fall, which keeps the closed loop short."""
-    experiment = {"task": {"name": "multi-double-pole", "modules": 3}, "search": {"evaluations": 50}}
-    return evolve(experiment, tmp_path_factory.mktemp("brief")).controller
+@pytest.fixture
+def short_episodes(monkeypatch):
+    monkeypatch.setattr(pendulums, "STEPS", 100)
 
 
 @pytest.fixture(scope="session")

@@ -20,8 +20,9 @@ CONTROLLER = passing_through()
 SAFE_DUTY, FULL_DUTY = 32768, 65520
 
 
-def robot_file(folder, ports):
+def robot_file(folder, ports, more=""):
     wiring = 'board = "micropython"\nwatchdog_ms = 2000\nsensors.angle.adc = 26\nactuators.motor.pwm = 10\n'
+    wiring += "actuators.motor.safe_duty = 50\n" + more
     modules = "".join(f'[[module]]\nport = "{port}"\n' for port in ports)
     (folder / "robot.toml").write_text(f"[defaults]\n{wiring}{modules}")
     return folder / "robot.toml"
@@ -59,6 +60,13 @@ def test_run_flashes_before_it_validates(tmp_path):
         result = evoflash_json(*command, "--port", board.port, "--board", "micropython")
     assert result["passed"]
     assert not result["emulated"]
+
+
+def test_flashing_does_not_start_a_module_with_autostart(tmp_path):
+    with bench(tmp_path / "board", pins={26: 65535}) as board:
+        robot = robot_file(tmp_path, [board.port], "autostart = true\n")
+        api.flash(CONTROLLER, robot=robot)
+        assert board.log(10) == [0, SAFE_DUTY]
 
 
 def test_a_users_main_is_kept(tmp_path):

@@ -46,7 +46,7 @@ def test_one_emulated_board_a_cart_earns_the_simulators_fitness(controller):
     assert json.loads(json.dumps(asdict(result)))["passed"] is True
 
 
-def test_modules_without_a_port_are_simulated_and_the_result_says_so(controller):
+def test_modules_without_a_port_are_simulated_and_the_result_says_so(controller, short_episodes):
     with emulate(controller) as board:
         result = hil(controller, ports=[board.port], overrides=["task.modules=5"])
     assert (result.passed, result.modules, result.simulated_modules) == (True, 5, 4)
@@ -120,7 +120,7 @@ def test_a_fault_that_only_the_closed_loop_reaches_fails(controller, tmp_path, m
     assert result.failure.startswith("module 0, step 0 of the closed loop (trial 0)")
 
 
-def test_damage_that_no_step_shows_still_fails(controller, image, tmp_path):
+def test_damage_that_no_step_shows_still_fails(controller, image, tmp_path, short_episodes):
     unused_vector = patched(image, tmp_path, 8 * 4, b"\x01")
     result = hil(controller, emulate="microbit", image=unused_vector, overrides=["task.modules=1"])
     assert (result.passed, result.mismatches) == (False, 0)
@@ -134,7 +134,7 @@ def test_another_controller_fails_with_no_step(controller):
     assert "another controller" in result.failure
 
 
-def test_stale_firmware_fails(controller, tmp_path, monkeypatch):
+def test_stale_firmware_fails(controller, tmp_path, monkeypatch, short_episodes):
     with monkeypatch.context() as patch:
         patch.setattr(compilers, "FLAGS", (*compilers.FLAGS, "-DOLDER"))
         stale = build(controller, tmp_path)
@@ -144,8 +144,8 @@ def test_stale_firmware_fails(controller, tmp_path, monkeypatch):
     assert "stale firmware" in result.failure
 
 
-def test_ports_a_robot_file_emulators_and_the_simulator_mix(brief, tmp_path):
-    controller, four = brief, ["task.modules=4"]
+def test_ports_a_robot_file_emulators_and_the_simulator_mix(controller, tmp_path, short_episodes):
+    four = ["task.modules=4"]
     with emulate_image(build(controller, tmp_path, module=1)) as board:
         result = hil(controller, ports=["simulate", board.port, "emulate:microbit"], overrides=four)
         assert (result.passed, result.board_modules, result.emulated_modules) == (True, [1, 2], [2])

@@ -16,6 +16,7 @@ from faulty_line import FaultyLine, rewriting, through_uart
 from micropython_bench import bench
 
 from evoflash.errors import DeviceError
+from evoflash.evolve.scoring import evaluate
 from evoflash.firmware import protocol
 from evoflash.firmware.build import build
 from evoflash.hil import link
@@ -74,12 +75,11 @@ def test_a_noisy_line_passes_with_retries_and_no_step_runs_twice(delay, delay_im
     assert result.retries > line.errors / 2
 
 
-def test_noisy_lines_to_every_cart_earn_the_simulators_fitness(brief, tmp_path):
-    image = build(brief, tmp_path)
+def test_noisy_lines_to_every_cart_earn_the_simulators_fitness(controller, image, short_episodes):
     with FaultyLine(image, error_rate=0.001) as first, FaultyLine(image, error_rate=0.001, seed=1) as second:
-        result = hil(brief, ports=[first.port, second.port], image=image)
+        result = hil(controller, ports=[first.port, second.port], image=image)
     assert (result.failure, first.steps + second.steps) == (None, result.steps)
-    assert result.fitness == brief.fitness
+    assert result.fitness == evaluate(controller).fitness
     assert all(traffic.retries for traffic in result.links)
 
 

@@ -14,6 +14,7 @@ from random_circuits import random_mlp_controller
 
 from evoflash.cli.validation import hil_with_reports
 from evoflash.errors import DeviceError, InputError
+from evoflash.evolve.run import evolve
 from evoflash.firmware.build import build
 
 PLUGIN = "evoflash.hil.pytest_plugin"
@@ -40,8 +41,8 @@ def reports(folder):
     return json.loads((folder / "hil.json").read_text()), suite, (folder / "hil.html").read_text()
 
 
-def test_the_command_writes_three_reports_that_agree(brief, tmp_path):
-    brief.save(tmp_path / "controller.json")
+def test_the_command_writes_three_reports_that_agree(tmp_path):
+    evolve({"task": {"name": "double-pole"}, "search": {"evaluations": 50}}, tmp_path)
     options = ["--port", "emulate:microbit", "--soak", 100, "--out", tmp_path]
     finished = evoflash("hil", tmp_path / "controller.json", *options)
     data, suite, page = reports(tmp_path)
