@@ -27,6 +27,7 @@ FAMILIES = {
     "c-honn-wp": "families.c_honn:CHonnWithPatterns",
     "esn": "families.esn:Esn",
     "rnn": "families.rnn:Rnn",
+    "mirror": "families.mirror:Mirror",
     "dxnn": "families.dxnn:Dxnn",
     "neat": "families.neat:Neat",
     "hyperneat": "families.hyperneat:HyperNeat",

@@ -1,4 +1,4 @@
-"""Dense tanh layers, as the perceptron and the recurrent network use them."""
+"""Parts that several families share: dense tanh layers, and the change of the sensors."""
 
 from ..circuit.builder import Builder, Signal
 from ..genomes.vector import Genes, Reals, VectorSpace
@@ -15,6 +15,15 @@ def hidden_layer(builder: Builder, source: Signal, weights: Reals, bias: Reals |
 def output_layer(builder: Builder, source: Signal, weights: Reals, bias: Reals | None) -> Signal:
     sums = builder.dense("output_sum", source, weights, bias, limit=WEIGHT_LIMIT)
     return builder.activate(OUTPUT_UNIT, sums, "tanh")
+
+
+def change_in_a_step(builder: Builder, sensors: Signal) -> Signal:
+    """Zero on the first step, when there is nothing to compare with."""
+    last = builder.delay("last_sensors", sensors.name, sensors.size)
+    difference = builder.combine("difference", "subtract", sensors, last)
+    builder.constant("one", [[1.0]], limit=1, bits=0)
+    started = builder.select("started_each", builder.delay("started", "one", 1, bits=0), [0] * sensors.size)
+    return builder.combine("valid_difference", "multiply", difference, started)
 
 
 def without_biases(blocks: dict[str, Genes]) -> dict[str, Genes]:

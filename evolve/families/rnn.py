@@ -8,7 +8,14 @@ from ..circuit.builder import Builder, Signal
 from ..circuit.channels import Interface
 from ..genomes.vector import Genes, Reals, VectorSpace
 from .family import VectorFamily
-from .layers import OUTPUT_UNIT, hidden_layer, output_layer, single_layer_space, without_biases
+from .layers import (
+    OUTPUT_UNIT,
+    change_in_a_step,
+    hidden_layer,
+    output_layer,
+    single_layer_space,
+    without_biases,
+)
 
 
 class Rnn(VectorFamily):
@@ -47,13 +54,6 @@ class Rnn(VectorFamily):
         return output_layer(builder, hidden, genes["output"], genes.get("output_bias"))
 
     def _changes(self, builder: Builder, inputs: Signal) -> Signal:
-        """Zero on the first step, when there is nothing to compare with."""
-        count = len(builder.interface.sensors)
-        sensors = builder.select("sensors", inputs, range(count))
-        difference = builder.combine(
-            "difference", "subtract", sensors, builder.delay("last_sensors", "sensors", count)
-        )
-        builder.constant("one", [[1.0]], limit=1, bits=0)
-        started = builder.select("started_each", builder.delay("started", "one", 1, bits=0), [0] * count)
-        change = builder.combine("valid_difference", "multiply", difference, started)
+        sensors = builder.select("sensors", inputs, range(len(builder.interface.sensors)))
+        change = change_in_a_step(builder, sensors)
         return builder.rescale("change", change, UNIT_BITS, -1, 1, gain=self.change_gain)
