@@ -46,7 +46,8 @@ class Compartments(VectorFamily):
             "input": Genes((count,), INDEX_SCALE, start=each % inputs + 0.5),
             "output": Genes((count,), INDEX_SCALE, start=each // inputs + 0.5),
             "input_weight": Genes((count,), scale=0.1, start=0.8),
-            "output_weight": Genes((count,), scale=1.5),
+            # A module with no neighbour to run into can afford bolder steps.
+            "output_weight": Genes((count,), scale=1.5 if interface.message_width else 3.0),
         }
         if self.templates:
             blocks["pattern"] = Genes((count,), INDEX_SCALE, start=each % self.templates + 0.5)
