@@ -157,7 +157,11 @@ def flips():
             sum(not each.passed for each in results),
             sum(each.mismatches > 0 for each in results),
         )
-        print(f"{family}: {failed} of {len(results)} failed; {stepped} also by a step's mismatch", flush=True)
+        crashed = sum("; then" in str(each.failure) for each in results)
+        print(
+            f"{family}: {failed} of {len(results)} failed; {stepped} also mismatched, {crashed} crashed",
+            flush=True,
+        )
 
 
 def long_soak():

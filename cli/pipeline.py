@@ -72,7 +72,12 @@ def run(
                 raise InputError(f"{len(ports)} ports were given, but the robot has only {modules} module(s)")
             flash_images(flashers, [image] * len(flashers), progress=progress)
         validation = hil(
-            controller, ports=ports, emulate=None if ports else board, image=image, progress=progress
+            controller,
+            ports=ports,
+            emulate=None if ports else board,
+            image=image,
+            traces=folder,
+            progress=progress,
         )
         countable = isinstance(image, NativeImage) and image.board == "microbit"
         instructions = worst_step_instructions(controller, image) if countable else None

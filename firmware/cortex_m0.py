@@ -26,12 +26,12 @@ class Memory(NamedTuple):
 
 
 class CortexM0:
-    def __init__(self, flash: bytes, memory: Memory) -> None:
+    def __init__(self, flash: bytes, memory: Memory, model: int = UC_CPU_ARM_CORTEX_M0) -> None:
         if len(flash) > memory.flash_size:
             raise DeviceError(f"the image has {len(flash):,} bytes, and the flash {memory.flash_size:,}")
         # With UC_MODE_MCLASS, unicorn ignores the model and runs a Cortex-M33.
         self.uc = Uc(UC_ARCH_ARM, UC_MODE_THUMB)
-        self.uc.ctl_set_cpu_model(UC_CPU_ARM_CORTEX_M0)
+        self.uc.ctl_set_cpu_model(model)
         flash = flash.ljust(memory.flash_size, ERASED)
         self.uc.mem_map(memory.flash_origin, memory.flash_size, UC_PROT_READ | UC_PROT_EXEC)
         self.uc.mem_write(memory.flash_origin, flash)

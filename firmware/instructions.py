@@ -14,6 +14,7 @@ from .vectors import boundary_vectors, random_vectors
 # Arguments live outside the board's RAM, whose layout is the linker's business.
 SCRATCH = 0x30000000
 BUFFER_BYTES = 0x1000
+CORES = {"cortex_m0": "UC_CPU_ARM_CORTEX_M0", "cortex_m4": "UC_CPU_ARM_CORTEX_M4"}
 FIRST_HALF_OF_WIDE_INSTRUCTION = 0xE8  # and above, in a halfword's high byte
 
 
@@ -21,9 +22,9 @@ def worst_step_instructions(controller: ControllerLike, image: Image) -> int | N
     """The most instructions that a step takes over the harness's boundary and random vectors.
 
     Each count is exact, but other inputs might take a longer path. These are instructions, not cycles.
-    None for a board that unicorn does not emulate.
+    None for a board whose core is not one of `CORES`.
     """
-    from unicorn import UC_HOOK_BLOCK
+    from unicorn import UC_HOOK_BLOCK, arm_const
     from unicorn.arm_const import UC_ARM_REG_LR, UC_ARM_REG_R0, UC_ARM_REG_R1, UC_ARM_REG_R2
 
     from .cortex_m0 import THUMB, CortexM0, Memory
@@ -34,10 +35,10 @@ def worst_step_instructions(controller: ControllerLike, image: Image) -> int | N
     board = load_board(image.board_reference)
     if not (isinstance(board, NativeBoard) and isinstance(image, NativeImage)):
         return None
-    if board.emulator is None or board.emulator.program != "unicorn":
+    if board.cpu not in CORES:
         return None
     memory = Memory(board.flash.origin, board.flash.size, board.ram.origin, board.ram.size)
-    core = CortexM0(image.bin.read_bytes(), memory)
+    core = CortexM0(image.bin.read_bytes(), memory, getattr(arm_const, CORES[board.cpu]))
     address = elf.symbols(image.elf)
     inputs, outputs, state = (SCRATCH + index * BUFFER_BYTES for index in range(3))
     core.uc.mem_map(SCRATCH, 2 * BUFFER_BYTES + board.ram.size)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from ..errors import DeviceError
 from ..firmware import protocol
 from .link import Link, NoHandshake
-from .ports import BAUD
+from .ports import BAUD, COMMON_BAUDS
 
 
 @dataclass(frozen=True)
@@ -79,9 +79,12 @@ def _handshake(link: Link, try_other_bauds: bool) -> bytes:
     try:
         return link.receive(protocol.IDENTITY_BYTES)
     except NoHandshake as error:
-        baud = link.baud_that_answers() if try_other_bauds else None
-        if baud in (None, link.baud):
+        # A board at another rate understands nothing and so says nothing; only trying the rates shows it.
+        baud = next(filter(link.handshake_at, COMMON_BAUDS if try_other_bauds else ()), None)
+        if baud is None:
             raise
+        if payload := link.handshake_at(link.baud):  # it was only slow to boot; USB and TCP ignore the rate
+            return payload
         raise DeviceError(
             f"wrong baud rate: the board on {link.port} answers at {baud}, not {link.baud}; give --baud {baud}"
         ) from error

@@ -109,13 +109,7 @@ class _Run:
         fault = wrong_controller(self.controller, answers, result.board_modules)
         result.note("identity", fault, "protocol, controller hash, channel counts and period")
         if not fault:
-            # Steps are compared even on a wrong image, to show where it goes wrong.
-            held = self._check_images(result)
-            comparison = self._compare(result, self.pace)
-            if comparison.mismatches:
-                self._rule_out_the_line(result)
-            else:
-                self._check_timing(result, comparison, held)
+            self._check_steps(result, self._check_images(result))
         result.links = [link.traffic for link in self.boards.links]
         result.retries = sum(traffic.retries for traffic in result.links)
         result.not_covered = self._not_covered(result)
@@ -132,6 +126,21 @@ class _Run:
             held.append(None if faults[-1] else expected)
         result.note("image", next(filter(None, faults), None), "board, module id, build hash and flash CRC")
         return held
+
+    def _check_steps(self, result: HilResult, held: list[Image | None]) -> None:
+        """Steps are compared even on a wrong image, to show where it goes wrong."""
+        try:
+            comparison = self._compare(result, self.pace)
+        except DeviceError as error:
+            if all(held):
+                raise
+            # A wrong image may crash or hang, and then it is the cause to name, not the dead link.
+            result.note("closed loop" if result.has("vectors") else "vectors", f"then {error}", "")
+            return
+        if not comparison.mismatches:
+            self._check_timing(result, comparison, held)
+        elif all(held):
+            self._rule_out_the_line(result)
 
     def _compare(self, result: HilResult, pace: Pace | None) -> Comparison:
         seated = [seat.module for seat in self.seats]

@@ -8,11 +8,12 @@ from dataclasses import dataclass
 
 from ..errors import DeviceError
 from ..firmware import protocol
-from .ports import BAUD, COMMON_BAUDS, open_port, why_no_handshake
+from .ports import BAUD, open_port, why_no_handshake
 
 BITS_PER_BYTE = 10
 PATIENCE_SECONDS = 4.0
 SHORTEST_WAIT_SECONDS, FIRST_WAIT_SECONDS, LONGEST_WAIT_SECONDS = 0.03, 0.25, 0.5
+PROBE_SECONDS = 0.25
 HEARD_BYTES = 1024
 
 # The limit of a usable line: one retry for so many bytes that arrive, and a reserve for bursts.
@@ -111,17 +112,15 @@ class Link:
         self._pending.popleft()
         return request.reply
 
-    def baud_that_answers(self) -> int | None:
-        """A board at another rate understands nothing and so says nothing; only trying the rates shows it."""
-        for baud in COMMON_BAUDS:
-            with suppress(DeviceError, OSError, ValueError):  # an adapter need not have every rate
-                self._serial.baudrate = baud
-                self.send(protocol.HELLO, bytes([protocol.VERSION]))
-                give_up = time.monotonic() + FIRST_WAIT_SECONDS
-                while time.monotonic() < give_up and not self._has_answered:
-                    self._listen(protocol.wire_bytes(protocol.IDENTITY_BYTES))
-                if self._has_answered:
-                    return baud
+    def handshake_at(self, baud: int) -> bytes | None:
+        """Asks once at this rate, and leaves the port at it."""
+        with suppress(DeviceError, OSError, ValueError):  # an adapter need not have every rate
+            self._serial.baudrate = baud
+            self.send(protocol.HELLO, bytes([protocol.VERSION]))
+            give_up = time.monotonic() + PROBE_SECONDS
+            while self._pending[0].reply is None and time.monotonic() < give_up:
+                self._listen(protocol.wire_bytes(protocol.IDENTITY_BYTES))
+            return self._pending[0].reply
         return None
 
     def _listen(self, frame_bytes: int) -> None:

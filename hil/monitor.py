@@ -4,7 +4,7 @@ import csv
 import struct
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TextIO
@@ -14,7 +14,7 @@ from ..evolve.circuit.controller import Controller, ControllerLike, as_controlle
 from ..files import PathLike, spreadsheet_text
 from ..firmware import protocol
 from ..firmware.robot_file import Module, RobotLike, load_robot
-from ..firmware.serial_ports import locate_all
+from ..firmware.serial_ports import locate, locate_all
 from ..progress import Progress, silent
 from .boards import Boards, Identity, connect
 from .identity import wrong_controller
@@ -76,12 +76,13 @@ def monitor(
         raise InputError(f"every is from 1 to 65535, not {every}")
     if seconds is not None and not seconds >= 0:
         raise InputError(f"seconds cannot be {seconds}")
-    ports = _ports([ports] if isinstance(ports, str) else ports, robot)
+    modules = _modules([ports] if isinstance(ports, str) else ports, robot)
     file = None if csv is None else Path(csv)
     if file and file.exists():
         raise InputError(f"{file} exists; move it away, or choose another name")
-    statuses, failure = [ModuleStatus(port) for port in ports], None
-    with connect(ports, 0) as boards, _disarming(boards.links), suppress(KeyboardInterrupt):
+    failure = None
+    with _connected(modules) as boards, _disarming(boards.links), suppress(KeyboardInterrupt):
+        statuses = [ModuleStatus(link.port) for link in boards.links]
         _check_identity(controller, boards)
         with _recording(file, controller) as recorder:
             if arm:
@@ -160,11 +161,28 @@ def _disarming(links: Sequence[Link]) -> Iterator[None]:
             raise DeviceError(f"could not confirm that every module is disarmed: {'; '.join(faults)}")
 
 
-def _ports(ports: Sequence[str], robot: RobotLike | None) -> list[str]:
+@contextmanager
+def _connected(modules: list[Module]) -> Iterator[Boards]:
+    """One missing port must not leave the other modules driving."""
+    with ExitStack() as stack:
+        try:
+            boards = stack.enter_context(connect([place.port for place in locate_all(modules)], 0))
+        except DeviceError:
+            for module in modules:
+                with suppress(DeviceError, InputError), connect([locate(module).port], 0) as alone:
+                    _ask(alone.links, protocol.DISARM, b"")
+            raise
+        yield boards
+
+
+def _modules(ports: Sequence[str], robot: RobotLike | None) -> list[Module]:
     if bool(ports) == (robot is not None):
         raise InputError("give either a robot file or the ports of the modules")
-    modules = [Module(board="", port=port) for port in ports] if robot is None else load_robot(robot).modules
-    return [place.port for place in locate_all(list(modules))]
+    return (
+        list(load_robot(robot).modules)
+        if robot is not None
+        else [Module(board="", port=each) for each in ports]
+    )
 
 
 def _check_identity(controller: Controller, boards: Boards) -> None:

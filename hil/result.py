@@ -64,10 +64,12 @@ class HilResult:
     def skip(self, name: str, why: str) -> None:
         self.checks.append(Check(name, "skipped", why))
 
+    def has(self, name: str) -> bool:
+        return any(check.name == name for check in self.checks)
+
     def conclude(self) -> None:
-        done = {check.name for check in self.checks}
         for name in CHECKS:
-            if name not in done:
+            if not self.has(name):
                 self.skip(name, "an earlier check failed")
         faults = [check.detail for check in self.checks if check.outcome == "failed"]
         faults.sort(key=lambda fault: fault != str(self.first_mismatch))

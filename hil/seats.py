@@ -39,7 +39,7 @@ def choose_seats(ports: Sequence[str], emulate: str | None, robot: Robot | None,
         raise InputError(
             f"{len(ports)} ports were given, but the robot file has {len(robot.modules)} module(s)"
         )
-    named = list(ports) or [_port_of(module) for module in (robot.modules if robot else ())]
+    named: Sequence[str | None] = ports or [_port_of(module) for module in (robot.modules if robot else ())]
     otherwise = EMULATE + load_board(emulate).reference if emulate else SIMULATE
     seats = []
     for module in range(modules):

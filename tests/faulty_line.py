@@ -12,6 +12,7 @@ from contextlib import suppress
 from altered_images import step_offset
 from unicorn import UC_HOOK_CODE
 
+from evoflash.errors import DeviceError
 from evoflash.firmware import protocol
 from evoflash.firmware.cortex_m0 import Memory
 from evoflash.firmware.nrf51 import Nrf51
@@ -96,6 +97,8 @@ class FaultyLine:
                 if not closed.poll(0):
                     with suppress(OSError):  # the host has closed its end
                         return self._carry()
+        except DeviceError:
+            pass  # the chip has crashed, and takes its port with it
         finally:
             os.close(self._ours)
 

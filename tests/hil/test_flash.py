@@ -172,3 +172,14 @@ def test_however_the_monitor_ends_the_motor_stops(flashed, ending):
     else:
         assert board.status().state == protocol.STATE_DISARMED
         assert json.loads(output)["failure"] is None
+
+
+def test_a_missing_port_does_not_keep_the_monitor_from_disarming_the_others(flashed, tmp_path):
+    board, _, _ = flashed
+    board.hello()
+    board.arm()
+    until(lambda: board.log(10)[-1] == FULL_DUTY)
+    board.hang_up()
+    with pytest.raises(DeviceError, match="unplugged"):
+        api.monitor(CONTROLLER, ports=[str(tmp_path / "unplugged"), board.port], seconds=0)
+    assert board.log(10)[-1] == SAFE_DUTY

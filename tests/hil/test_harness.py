@@ -1,5 +1,7 @@
 import json
+import re
 import struct
+import zlib
 from dataclasses import asdict, replace
 
 import pytest
@@ -184,6 +186,11 @@ def test_a_closed_loop_of_no_steps_does_not_pass(controller, image, monkeypatch)
 
 def test_an_m3_instruction_is_reported_as_a_crash(controller, image, tmp_path):
     udiv = patched(image, tmp_path, step_offset(image), struct.pack("<HH", 0xFBB0, 0xF0F1))
+    result = hil(controller, emulate="microbit", image=udiv, overrides=["task.modules=1"])
+    assert not result.passed
+    assert re.search("damaged image.*; then lost the link", result.failure)
+
+    udiv = replace(udiv, crc=zlib.crc32(udiv.bin.read_bytes()))  # as if the compiler had made it
     with pytest.raises(DeviceError, match=f"crashed near {step_offset(image):#x}"):
         hil(controller, emulate="microbit", image=udiv, overrides=["task.modules=1"])
 

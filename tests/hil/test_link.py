@@ -19,7 +19,7 @@ from evoflash.errors import DeviceError
 from evoflash.evolve.scoring import evaluate
 from evoflash.firmware import protocol
 from evoflash.firmware.build import build
-from evoflash.hil import link
+from evoflash.hil import boards, link
 from evoflash.hil.harness import hil
 
 BOOT_NOISE = b"ets Jul 29 2019\r\nrst:0x1\r\n" + random.Random(0).randbytes(300)
@@ -40,7 +40,7 @@ except DeviceError as error:
 def impatient(monkeypatch):
     """For ports that never answer, where waiting longer changes nothing."""
     monkeypatch.setattr(link, "PATIENCE_SECONDS", 0.5)
-    monkeypatch.setattr(link, "COMMON_BAUDS", (9600,))
+    monkeypatch.setattr(boards, "COMMON_BAUDS", (9600,))
 
 
 @contextmanager
@@ -130,7 +130,7 @@ def test_trouble_in_mid_run_is_named(delay, delay_image, event, message, after):
 
 
 def test_a_wrong_baud_rate_is_named_with_the_right_one(delay, delay_image, impatient, monkeypatch):
-    monkeypatch.setattr(link, "FIRST_WAIT_SECONDS", 2.0)
+    monkeypatch.setattr(link, "PROBE_SECONDS", 2.0)
     with FaultyLine(delay_image, baud=9600) as line:
         with pytest.raises(DeviceError, match=r"wrong baud rate.* answers at 9600, not 115200"):
             hil(delay, ports=[line.port], image=delay_image)
@@ -159,7 +159,7 @@ def test_a_port_with_no_board_is_named(delay, answer, message, impatient):
 
 
 def test_a_bare_repl_is_named(delay, tmp_path, monkeypatch):
-    monkeypatch.setattr(link, "COMMON_BAUDS", ())
+    monkeypatch.setattr(boards, "COMMON_BAUDS", ())
     with bench(tmp_path) as board, pytest.raises(DeviceError, match="bare MicroPython REPL"):
         hil(delay, ports=[board.port])
 
@@ -191,11 +191,14 @@ def test_a_missing_or_closed_port_is_a_device_error(delay, tmp_path):
             hil(delay, ports=[f"socket://127.0.0.1:{not_listening.getsockname()[1]}"])
 
 
-def test_another_protocol_version_fails_validation(delay):
+@pytest.mark.parametrize("requests_missed", [0, 1], ids=["at once", "slow to boot"])
+def test_another_protocol_version_fails_validation(delay, requests_missed, impatient, monkeypatch):
     def newer(received):
-        kind, nonce, counter, _ = protocol.decode(received.split(b"\0")[1])
-        return protocol.encode(kind | protocol.REPLY, nonce, counter, bytes([protocol.VERSION + 1]))
+        kind, nonce, counter, _ = protocol.decode(received.split(b"\0")[-2])
+        reply = protocol.encode(kind | protocol.REPLY, nonce, counter, bytes([protocol.VERSION + 1]))
+        return reply if counter > requests_missed else b""
 
+    monkeypatch.setattr(link, "PROBE_SECONDS", 10.0)
     with port_that(newer) as port:
         result = hil(delay, ports=[port])
     assert not result.passed

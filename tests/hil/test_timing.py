@@ -1,3 +1,4 @@
+import re
 import struct
 import time
 from dataclasses import replace
@@ -6,6 +7,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 from faulty_line import FaultyLine, rewriting
+from tools import require
 
 from evoflash.firmware.build import build
 from evoflash.firmware.instructions import worst_step_instructions
@@ -27,6 +29,15 @@ def test_an_emulators_time_is_not_measured_but_estimated(delay, delay_image):
     assert str(device).startswith("not measured (emulated); estimate")
     assert (result.checks[-1].name, result.checks[-1].outcome) == ("timing", "skipped")
     assert result.timing.link.samples == 100
+
+
+@pytest.mark.parametrize(
+    ("board", "tool", "unit"), [("stm32f405", "qemu-system-arm", "instructions"), ("uno", "avr-gcc", "us")]
+)
+def test_the_other_chips_have_estimates_too(delay, board, tool, unit):
+    require(tool)
+    (device,) = hil(delay, emulate=board).timing.devices
+    assert re.match(rf"not measured \(emulated\); estimate: [\d,]+ {unit} at worst", str(device))
 
 
 @pytest.mark.parametrize(("worst", "fits"), [(10_000, True), (10_001, False)])
