@@ -51,10 +51,6 @@ def build_robot(
     controller, robot = as_controller(controller), load_robot(robot)
     for module in robot.modules:
         wire(controller, load_board(module.board), module)
-        if module.wired and controller.interface.message_width and module.id and module.left is None:
-            raise InputError(
-                f"{robot.file}: the controller sends messages, so module {module.id} needs left = {module.id - 1}"
-            )
     return [
         build_module(
             controller, module, Path(out) / f"module-{module.id}", optimize=optimize, compiler=compiler

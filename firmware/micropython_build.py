@@ -110,7 +110,7 @@ def _settings(controller: Controller, board: PythonBoard, wiring: Wiring) -> dic
         "ACTUATORS": [tuple(actuator) for actuator in wiring.actuators],
         "NEIGHBOURS": _neighbours(board, wiring),
         "ARM_PIN": wiring.arm_pin,
-        "AUTOSTART": wiring.autostart,
+        "AUTOSTART_MS": wiring.autostart_ms,
         "WATCHDOG_MS": wiring.watchdog_ms,
         "PATIENCE_US": wiring.patience_us,
     }

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from ..errors import InputError
 from ..evolve.circuit.channels import Raw
@@ -21,7 +21,14 @@ def _rising(pair: list[int]) -> list[int]:
     return pair
 
 
-Span = Annotated[list[Raw], AfterValidator(_rising)]
+def _whole(value: object) -> object:
+    if isinstance(value, float):
+        raise ValueError(f"should be a raw whole number, not {value}; `evoflash inspect` gives each scale")
+    return value
+
+
+RawValue = Annotated[Raw, BeforeValidator(_whole)]
+Span = Annotated[list[RawValue], AfterValidator(_rising)]
 Pulses = Annotated[list[Annotated[int, Field(ge=100, le=5000)]], AfterValidator(_rising)]
 ModuleId = Annotated[int, Field(ge=0, lt=ANY_MODULE)]
 
@@ -38,7 +45,7 @@ Pin = Annotated[object, AfterValidator(_pin)]  # a union would give a complaint 
 class _Wire(Options):
     hook: bool = False
     sign: Literal[1, -1] = 1
-    offset: Raw = 0
+    offset: RawValue = 0
     limits: Span | None = None
 
     def _check_source(self, *pin_keys: str) -> None:
@@ -63,13 +70,16 @@ class Actuator(_Wire):
     direction: Pin = None
     servo: Pin = None
     pulse_us: Pulses = Field(default_factory=lambda: [1000, 2000])
-    safe: Raw | None = None
+    safe: RawValue | None = None
+    safe_duty: int = Field(default=0, ge=0, le=100)
 
     @model_validator(mode="after")
     def _check(self) -> Self:
         self._check_source("pwm", "servo")
         if self.direction is not None and self.pwm is None:
             raise ValueError("direction goes with pwm")
+        if "safe_duty" in self.model_fields_set and self.pwm is None:
+            raise ValueError("safe_duty goes with pwm")
         if "pulse_us" in self.model_fields_set and self.servo is None:
             raise ValueError("pulse_us goes with servo")
         return self
@@ -87,6 +97,7 @@ class Module(Options):
     right: ModuleId | None = None
     arm_pin: Pin = None
     autostart: bool = False
+    autostart_ms: int = Field(default=5000, ge=1000, le=60_000)
     watchdog_ms: int | None = Field(default=None, ge=15, le=8000)
     patience_ms: int | None = Field(default=None, ge=1, le=8000)
     hooks: str | None = None
@@ -132,7 +143,10 @@ def load_robot(robot: RobotLike) -> Robot:
     if isinstance(robot, Robot):
         return robot
     file = Path(robot)
-    document = validate_table(_Document, read_tables(file), file)
+    tables = read_tables(file)
+    if isinstance(tables.get("module"), dict):
+        raise InputError(f"{file}: each module starts with [[module]], in double brackets")
+    document = validate_table(_Document, tables, file)
     modules = [
         _located(
             validate_table(

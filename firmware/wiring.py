@@ -14,6 +14,7 @@ from .robot_file import Actuator, Module, Sensor
 
 DEFAULT_WATCHDOG_MS = 250
 MAX_WATCHDOG_MS = 8000
+FINE_SCALE = 0.1  # below it, a physical value read as a raw one is at least ten times too small
 
 
 class SensorWire(NamedTuple):
@@ -49,7 +50,7 @@ class ActuatorWire(NamedTuple):
 class Wiring(NamedTuple):
     """Pins are the port's numbers on a native board, and as the user wrote them on another. None is no pin.
 
-    Without `wired` there are no wires, no watchdog and no arming.
+    Without `wired` there are no wires, no watchdog and no arming. An `autostart_ms` of 0 is no autostart.
     """
 
     wired: bool
@@ -58,7 +59,7 @@ class Wiring(NamedTuple):
     left: int | None
     right: int | None
     arm_pin: object
-    autostart: bool
+    autostart_ms: int
     watchdog_ms: int
     patience_us: int
 
@@ -69,7 +70,7 @@ def period_microseconds(controller: Controller) -> int:
 
 def wire(controller: Controller, board: Board, module: Module) -> Wiring:
     if not module.wired:
-        return Wiring(False, [], [], None, None, None, False, 0, 0)
+        return Wiring(False, [], [], None, None, None, 0, 0, 0)
     try:
         return _wire(controller, board, module)
     except InputError as error:
@@ -83,6 +84,8 @@ def _wire(controller: Controller, board: Board, module: Module) -> Wiring:
     linked = module.left is not None or module.right is not None
     if linked and not board.neighbour_links:
         raise InputError(f"the board {board.name} has no UART for a neighbour")
+    if interface.message_width and module.id and module.left is None:
+        raise InputError(f"the controller sends messages, so this module needs left = {module.id - 1}")
     period_us = period_microseconds(controller)
     patience_us = period_us if module.patience_ms is None else 1000 * module.patience_ms
     least_ms = math.ceil(2 * (period_us + linked * patience_us) / 1000)
@@ -101,7 +104,7 @@ def _wire(controller: Controller, board: Board, module: Module) -> Wiring:
         left=module.left,
         right=module.right,
         arm_pin=pins.take("digital", module.arm_pin, "arm_pin"),
-        autostart=module.autostart,
+        autostart_ms=module.autostart_ms if module.autostart else 0,
         watchdog_ms=watchdog_ms,
         patience_us=patience_us,
     )
@@ -138,13 +141,35 @@ def _check_names(kind: str, wires: Mapping[str, object], channels: Sequence[Chan
         raise InputError(f"these {kind} are not wired: {', '.join(missing)}")
 
 
+def _raw(channel: Channel, value: float) -> int:
+    return round((value - channel.offset) / channel.scale)
+
+
+def _refuse_physical(channel: Channel, key: str, pair: list[int] | None) -> None:
+    if pair and channel.scale < FINE_SCALE:
+        raw = [_raw(channel, value) for value in pair]
+        if channel.low <= raw[0] and raw[1] <= channel.high:
+            raise InputError(
+                f"{channel.name}: {key} = {pair} looks like {channel.unit or 'physical units'}, but a robot "
+                f"file takes raw values; that would be {raw}"
+            )
+
+
+def _check_offset(channel: Channel, offset: int) -> None:
+    if abs(offset) > channel.high - channel.low:
+        raise InputError(f"the offset of {channel.name} is larger than its whole range")
+
+
 def _limits(channel: Channel, limits: list[int] | None) -> Sequence[int]:
+    _refuse_physical(channel, "limits", limits)
     if limits and not channel.low <= limits[0] < limits[1] <= channel.high:
         raise InputError(f"the limits of {channel.name} are outside its range, {list(channel.range)}")
     return limits or channel.range
 
 
 def _sensor(channel: Channel, sensor: Sensor, pins: _Pins) -> SensorWire:
+    _refuse_physical(channel, "span", sensor.span)
+    _check_offset(channel, sensor.offset)
     at_ground, at_full_scale = (sensor.span or channel.range)[:: sensor.sign]
     low, high = _limits(channel, sensor.limits)
     pin = pins.take("adc", sensor.adc, channel.name)
@@ -158,14 +183,14 @@ def _actuator(channel: Channel, actuator: Actuator, pins: _Pins) -> ActuatorWire
         raise InputError(f"the safe value of {channel.name}, {safe}, is outside its limits, {[low, high]}")
     reach = channel.high - channel.low
     origin = channel.low if actuator.sign == 1 else channel.high
-    if abs(actuator.offset) > reach:
-        raise InputError(f"the offset of {channel.name} is larger than its whole range")
-    if actuator.direction is not None:
-        origin, reach = 0, max(-channel.low, channel.high)
+    _check_offset(channel, actuator.offset)
+    if actuator.direction is not None:  # a motor rests at the physical zero, which need not be raw 0
+        origin = min(max(_raw(channel, 0.0), channel.low), channel.high)
+        reach = max(origin - channel.low, channel.high - origin)
     use: Literal["pwm", "servo", "hook"] = (
         "hook" if actuator.hook else "servo" if actuator.pwm is None else "pwm"
     )
-    return ActuatorWire(
+    wired = ActuatorWire(
         use=use,
         pin=pins.take(use, actuator.servo if use == "servo" else actuator.pwm, channel.name),
         direction=pins.take("digital", actuator.direction, f"the direction of {channel.name}"),
@@ -178,3 +203,20 @@ def _actuator(channel: Channel, actuator: Actuator, pins: _Pins) -> ActuatorWire
         pulse_low=actuator.pulse_us[0],
         pulse_span=actuator.pulse_us[1] - actuator.pulse_us[0],
     )
+    if use == "pwm":
+        _check_safe_duty(channel, wired, actuator.safe_duty)
+    return wired
+
+
+def _check_safe_duty(channel: Channel, wired: ActuatorWire, declared: int) -> None:
+    """Most drivers turn at any duty but 0, so another one must be asked for by its number."""
+    distance = wired.sign * (wired.safe - wired.origin)
+    distance = max(distance, 0) if wired.direction is None else abs(distance)
+    level = min((distance * wired.gain + 32768) >> 16, FULL_SCALE)
+    percent = max(round(100 * level / FULL_SCALE), int(level > 0))
+    if percent != declared:
+        raise InputError(
+            f"{channel.name} would get {percent}% duty while disarmed, from its safe value of raw {wired.safe}; "
+            f"0% is at raw {wired.origin}. Look at its direction pin, sign, offset and safe value or, if its "
+            f"driver rests at that duty, write safe_duty = {percent}"
+        )

@@ -170,6 +170,7 @@ static void answer(size_t payload_length)
     reply_t *reply = &replies[counter % EF_STORED_REPLIES];
     uint8_t unstored[EF_FRAME_BYTES(EF_STATUS_BYTES)];
 
+    ef_cancel_autostart();
     if (kind == EF_HELLO) {
         hello(nonce, counter);
     } else if (reason == 0) {

@@ -11,6 +11,8 @@ int16_t ef_inputs[CONTROLLER_INPUTS], ef_outputs[CONTROLLER_OUTPUTS];
 static uint32_t due;
 static bool step_had_to_wait;
 static uint32_t heartbeat_us, last_heartbeat;
+static bool will_autostart;
+static uint32_t autostart_at;
 
 static int32_t time_until(uint32_t moment)
 {
@@ -54,6 +56,11 @@ void ef_heartbeat(void)
     last_heartbeat = ef_port_microseconds();
 }
 
+void ef_cancel_autostart(void)
+{
+    will_autostart = false;
+}
+
 void ef_disarm(void)
 {
     if (ef_status.state != EF_STATE_TEST) {
@@ -93,6 +100,15 @@ static void watch_arm_switch(void)
         settled_open = open;
     }
 #endif
+}
+
+/* A flasher's reset looks like any other, so the delay leaves its handshake the time to cancel the start. */
+static void watch_autostart(void)
+{
+    if (EF_AUTOSTART_US != 0 && will_autostart && time_until(autostart_at) <= 0) {
+        will_autostart = false;
+        ef_arm(0);
+    }
 }
 
 static void control_step(void)
@@ -135,6 +151,7 @@ static void tick(void)
     due = (step_had_to_wait ? ef_port_microseconds() : due) + TICK_US;
     step_had_to_wait = false;
     watch_arm_switch();
+    watch_autostart();
     if (ef_status.state == EF_STATE_RUNNING) {
         control_step();
     } else {
@@ -177,9 +194,8 @@ void ef_start(void)
     ef_host_start();
     ef_neighbours_start();
     due = ef_port_microseconds();
-    if (EF_AUTOSTART && (ef_status.reset_cause == EF_RESET_POWER || ef_status.reset_cause == EF_RESET_PIN)) {
-        ef_arm(0);
-    }
+    will_autostart = ef_status.reset_cause == EF_RESET_POWER || ef_status.reset_cause == EF_RESET_PIN;
+    autostart_at = due + EF_AUTOSTART_US;
 }
 
 uint32_t ef_poll(void)

@@ -35,6 +35,7 @@ static inline void ef_count(uint16_t *counter)
 /* A heartbeat limit of 0 is none. */
 void ef_arm(uint16_t heartbeat_ms);
 void ef_heartbeat(void);
+void ef_cancel_autostart(void);
 void ef_disarm(void);
 void ef_stop(uint8_t reason);
 void ef_begin_test(void);

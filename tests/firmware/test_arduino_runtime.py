@@ -20,7 +20,7 @@ WIRING = {
     "board": "arduino",
     "id": 0,
     "sensors": {"angle": {"adc": "A2"}},
-    "actuators": {"motor": {"pwm": 5}},
+    "actuators": {"motor": {"pwm": 5, "safe_duty": 50}},
 }
 HANGING_HOOK = """
 #include <Arduino.h>
@@ -90,7 +90,8 @@ def test_a_module_with_two_neighbours_builds_for_a_mega(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("wire", "reason"), [({"servo": 9}, "from a hook"), ({"pwm": "3}; int x = {"}, "a number or a name")]
+    ("wire", "reason"),
+    [({"servo": 9}, "from a hook"), ({"pwm": "3}; int x = {", "safe_duty": 50}, "a number or a name")],
 )
 def test_what_the_arduino_api_lacks_is_refused(tmp_path, wire, reason):
     with pytest.raises(InputError, match=reason):

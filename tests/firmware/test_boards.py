@@ -90,7 +90,8 @@ def test_a_copied_port_is_a_users_own_board_and_qemu_checks_the_microbits_uart(c
 def test_a_wired_microbit_runs_and_passes_as_its_robot_file_says(tmp_path):
     sensors = {"a": {"adc": "P0"}, "b": {"adc": "P1", "offset": 300}}
     robot = robot_of(
-        tmp_path, {"board": "microbit", "sensors": sensors, "actuators": {"motor": {"pwm": "P8"}}}
+        tmp_path,
+        {"board": "microbit", "sensors": sensors, "actuators": {"motor": {"pwm": "P8", "safe_duty": 50}}},
     )
     with emulate_image(build_robot(CONTROLLER, robot, tmp_path)[0]) as board:
         with session_on(board) as session:
@@ -111,7 +112,11 @@ def test_three_linked_stm32s_give_the_simulators_outputs_and_stop_together(tmp_p
         )
         (tmp_path / f"{index}.c").write_text(HOOKS % sense)
         sensors = {"a": {"hook": True}, "b": {"hook": True}}
-        wiring = {"hooks": f"{index}.c", "sensors": sensors, "actuators": {"motor": {"pwm": "PC6"}}}
+        wiring = {
+            "hooks": f"{index}.c",
+            "sensors": sensors,
+            "actuators": {"motor": {"pwm": "PC6", "safe_duty": 50}},
+        }
         modules.append(
             {"board": "stm32f405", "patience_ms": 3000, **wiring}
         )  # emulators stall on a busy host
@@ -142,7 +147,9 @@ class Uno:
         require("avr-gcc", "cc")
         wiring = {
             "sensors": {"a": {"adc": "A0"}, "b": {"adc": "A3"}},
-            "actuators": {"motor": motor | {"safe": LOW // 2}},
+            "actuators": {
+                "motor": motor | {"safe": LOW // 2} | ({"safe_duty": 25} if "pwm" in motor else {})
+            },
         }
         self.image = build_robot(CONTROLLER, robot_of(folder, {"board": "uno", **wiring, **more}), folder)[0]
         self.chip = Avr(self.image.bin.read_bytes())
@@ -199,7 +206,9 @@ def test_after_a_reset_in_any_state_the_pin_is_safe(tmp_path):
 
 def test_a_hung_hook_ends_in_the_safe_value_and_no_autostart(tmp_path):
     (tmp_path / "hang.c").write_text(HOOKS % "while (step == 30) {}")
-    uno = Uno(tmp_path, {"pwm": "D5"}, hooks="hang.c", autostart=True, watchdog_ms=60)
+    uno = Uno(tmp_path, {"pwm": "D5"}, hooks="hang.c", autostart=True, autostart_ms=1000, watchdog_ms=60)
+    uno.chip.elapse(0.9)
+    assert uno.duty() == SAFE
     assert uno.connect().status().state == STATE_RUNNING
     assert uno.duty() != SAFE
     uno.chip.elapse(0.5)

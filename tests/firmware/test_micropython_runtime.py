@@ -28,7 +28,11 @@ from evoflash.hil.monitor import monitor
 
 SENSOR, MOTOR, SWITCH = 26, 10, 15
 SAFE_DUTY, FULL_DUTY = 32768, 65520
-WIRING = {"sensors": {"angle": {"adc": SENSOR}}, "actuators": {"motor": {"pwm": MOTOR}}, "watchdog_ms": 1500}
+WIRING = {
+    "sensors": {"angle": {"adc": SENSOR}},
+    "actuators": {"motor": {"pwm": MOTOR, "safe_duty": 50}},
+    "watchdog_ms": 1500,
+}
 
 
 def wired(tmp_path, hooks=None, **changes):
@@ -101,7 +105,7 @@ def test_every_byte_value_passes_and_a_repeated_request_gets_the_stored_reply(tm
 
 
 def test_it_boots_safe_and_drives_only_while_armed(tmp_path):
-    actuators = {"motor": {"pwm": MOTOR, "limits": [-1024, 2048]}}
+    actuators = {"motor": {"pwm": MOTOR, "limits": [-1024, 2048], "safe_duty": 50}}
     with wired(tmp_path, actuators=actuators) as board:
         board.hello()
         assert board.log(MOTOR) == [0, SAFE_DUTY]
@@ -170,9 +174,32 @@ def test_after_a_reset_in_any_state_it_is_disarmed_and_safe(tmp_path):
             assert board.log(MOTOR)[before:] == [0, SAFE_DUTY]
 
 
+def test_after_a_reset_while_waiting_it_is_disarmed_and_safe(tmp_path):
+    join(tmp_path / "board", tmp_path / "absent")
+    with wired(tmp_path, right=1) as board:
+        board.hello()
+        board.arm()
+        assert board.status().state == protocol.STATE_WAITING
+        board.cycle_power()
+        board.hello()
+        assert board.status().state == protocol.STATE_DISARMED
+        assert board.log(MOTOR) == [0, SAFE_DUTY] * 2
+
+
+def test_a_handshake_cancels_autostart(tmp_path):
+    with wired(tmp_path, autostart=True, autostart_ms=3000) as board:
+        board.hello()
+        time.sleep(3.2)
+        assert board.log(MOTOR) == [0, SAFE_DUTY]
+        board.cycle_power()
+        until(lambda: board.log(MOTOR)[-1] == FULL_DUTY)
+
+
 def test_a_hung_hook_resets_the_board_and_autostart_is_then_refused(tmp_path):
-    with wired(tmp_path, hooks_that(sense="while step == 3: time.sleep(1)"), autostart=True) as board:
+    hooks = hooks_that(sense="while step == 3: time.sleep(1)")
+    with wired(tmp_path, hooks, autostart=True, autostart_ms=1000) as board:
         until(lambda: board.log("reset"))
+        time.sleep(2)  # a handshake within the delay would cancel the start anyway
         board.hello()
         status = board.status()
         assert (status.state, status.reset_cause) == (protocol.STATE_DISARMED, protocol.RESET_WATCHDOG)
@@ -209,6 +236,16 @@ def test_the_switch_arms_only_after_it_was_seen_open(tmp_path):
         time.sleep(0.5)
         board.set_pin(SWITCH, 0)
         until(lambda: board.log(MOTOR)[-1] == FULL_DUTY)
+        board.set_pin(SWITCH, 1)
+        until(lambda: board.log(MOTOR)[-1] == SAFE_DUTY)
+        assert board.status().state == protocol.STATE_DISARMED
+
+
+def test_opening_a_switch_that_was_closed_at_boot_stops_what_the_host_armed(tmp_path):
+    (tmp_path / "board").mkdir()
+    (tmp_path / "board" / f"pin_{SWITCH}").write_text("0")
+    with wired(tmp_path, arm_pin=SWITCH) as board:
+        driving(board)
         board.set_pin(SWITCH, 1)
         until(lambda: board.log(MOTOR)[-1] == SAFE_DUTY)
         assert board.status().state == protocol.STATE_DISARMED
@@ -313,7 +350,7 @@ def test_a_wrong_neighbour_stops_the_module_before_it_drives(three_carts, tmp_pa
 
 def test_bad_wiring_and_hooks_are_refused(tmp_path):
     with pytest.raises(InputError, match="link to the right"):
-        wired(tmp_path, right=1, actuators={"motor": {"pwm": 4}})
+        wired(tmp_path, right=1, actuators={"motor": {"pwm": 4, "safe_duty": 50}})
     with pytest.raises(InputError, match="is not Python"):
         wired(tmp_path, "void start(void) {}")
 

@@ -5,17 +5,23 @@ import pytest
 from robots import robot_of, talking_controller
 
 from evoflash.errors import InputError
+from evoflash.evolve.circuit.builder import Builder
+from evoflash.evolve.circuit.channels import Interface
+from evoflash.evolve.circuit.controller import Controller
+from evoflash.evolve.tasks.channels import analog
 from evoflash.firmware.boards import load_board
-from evoflash.firmware.build import build_robot
-from evoflash.firmware.robot_file import load_robot
+from evoflash.firmware.build import build_module, build_robot
+from evoflash.firmware.robot_file import Module, load_robot
+from evoflash.firmware.wiring import wire
 
 SENSORS = {"a": {"adc": "PA0"}, "b": {"adc": "PA1"}}
-MODULE = {"board": "stm32f405", "sensors": SENSORS, "actuators": {"motor": {"pwm": "PC6"}}}
+BRIDGE = {"pwm": "PC6", "direction": "PB12"}
+MODULE = {"board": "stm32f405", "sensors": SENSORS, "actuators": {"motor": BRIDGE}}
 EXAMPLE = Path(__file__).parents[2] / "examples" / "robots" / "pendulums.toml"
 
 
 def motor(**keys):
-    return {"actuators": {"motor": {"pwm": "PC6"} | keys}}
+    return {"actuators": {"motor": BRIDGE | keys}}
 
 
 @pytest.mark.parametrize(
@@ -62,6 +68,60 @@ def test_a_fault_is_named_and_nothing_is_written(change, message, tmp_path):
 def test_a_fault_between_modules_is_named(modules, message, tmp_path):
     with pytest.raises(InputError, match=message):
         build_robot(talking_controller(), robot_of(tmp_path, *modules), tmp_path / "out")
+
+
+def test_one_module_alone_is_not_built_without_the_link_that_its_messages_need(tmp_path):
+    with pytest.raises(InputError, match="needs left = 0"):
+        build_module(talking_controller(), robot_of(tmp_path, MODULE, MODULE).modules[1], tmp_path / "out")
+
+
+def wired_for(low, high, sensor=(), **actuator):
+    """The wire of a motor that takes `low` to `high` volts."""
+    builder = Builder(Interface.of([analog("a", -3, 3, "m")], [analog("motor", low, high, "V")]))
+    controller = Controller(builder.finish(builder.inputs()), 0.02)
+    wires = {
+        "sensors": {"a": {"adc": "PA0", **dict(sensor)}},
+        "actuators": {"motor": {"pwm": "PC6"} | actuator},
+    }
+    module = Module.model_validate({"board": "stm32f405", **wires})
+    return wire(controller, load_board(module.board), module).actuators[0]
+
+
+@pytest.mark.parametrize(("low", "high", "rest"), [(-6, 6, 0), (0, 6, -2047), (-2, 6, -1024), (-6, 0, 2047)])
+def test_a_bridge_rests_at_the_physical_zero_and_reaches_full_duty(low, high, rest):
+    found = wired_for(low, high, direction="PB12")
+    assert found.safe == found.origin == pytest.approx(rest, abs=1)
+    assert ((2047 + abs(found.origin)) * found.gain + 32768) >> 16 == 4096
+
+
+@pytest.mark.parametrize(
+    ("low", "keys", "percent"),
+    [
+        (-6, {}, 50),
+        (-6, {"safe": 0}, 50),
+        (0, {"safe": 0}, 50),
+        (0, {"sign": -1}, 100),
+        (-6, {"direction": "PB12", "offset": 200}, 10),
+        (-6, {"direction": "PB12", "offset": -3}, 1),
+    ],
+)
+def test_a_duty_while_disarmed_must_be_asked_for(low, keys, percent):
+    with pytest.raises(InputError, match=f"would get {percent}% duty while disarmed"):
+        wired_for(low, 6, **keys)
+    assert wired_for(low, 6, **keys, safe_duty=percent).use == "pwm"
+
+
+def test_physical_units_are_not_taken_for_raw_values(tmp_path):
+    with pytest.raises(InputError, match=r"looks like V.*\[-1024, 1024\]"):
+        wired_for(-6, 6, direction="PB12", limits=[-3, 3])
+    with pytest.raises(InputError, match=r"looks like m.*\[-2047, 2047\]"):
+        wired_for(0, 6, {"span": [-3, 3]})
+    assert wired_for(-6, 6, direction="PB12", limits=[-7, 7]).high == 7
+    (tmp_path / "robot.toml").write_text(
+        '[[module]]\nboard = "uno"\nsensors.a = { adc = "A0", offset = 0.5 }'
+    )
+    with pytest.raises(InputError, match="offset: should be a raw whole number"):
+        load_robot(tmp_path / "robot.toml")
 
 
 def test_a_hook_file_that_does_not_compile_is_named_with_its_line(tmp_path):

@@ -17,7 +17,7 @@ SAFE_DUTY = 1023
 MODULE = {
     "board": HOST_BOARD,
     "sensors": {"a": {"adc": "A0"}, "b": {"adc": "A1"}},
-    "actuators": {"motor": {"pwm": "PWM", "safe": LOW // 2}},
+    "actuators": {"motor": {"pwm": "PWM", "safe": LOW // 2, "safe_duty": 25}},
 }
 
 
@@ -148,6 +148,19 @@ def test_a_reset_module_comes_back_disarmed_and_the_others_stop(chain):
     assert states(chain) == [STATE_STOPPED, STATE_DISARMED, STATE_STOPPED]
 
 
+@pytest.mark.parametrize("cause", range(protocol.RESET_OTHER + 1))
+def test_a_module_reset_while_waiting_is_disarmed_and_its_chain_does_not_start(chain, cause):
+    chain.connect(0).arm()
+    chain.connect(1).arm()
+    chain.run(100)
+    assert states(chain)[:2] == [STATE_WAITING] * 2
+    chain.modules[1].reset(cause)
+    chain.connect(2).arm()
+    chain.run(500)
+    assert states(chain) == [STATE_WAITING, STATE_DISARMED, STATE_WAITING]
+    assert {duty for module in chain.modules for _, duty in module.history} == {SAFE_DUTY}
+
+
 def test_modules_in_the_wrong_order_do_not_start(libraries):
     chain = Bench(CONTROLLER, [libraries[0], libraries[2], libraries[1]])
     for index in range(3):
@@ -197,12 +210,24 @@ def test_the_switch_arms_on_closing_but_not_if_closed_at_boot_or_bouncing(chain)
 
 
 def test_autostart_is_refused_after_a_watchdog_or_a_brown_out(tmp_path):
-    bench = Bench(CONTROLLER, libraries_of(tmp_path, MODULE | {"autostart": True}))
+    bench = Bench(CONTROLLER, libraries_of(tmp_path, MODULE | {"autostart": True, "autostart_ms": 1000}))
     for cause in range(protocol.RESET_OTHER + 1):
         bench.modules[0].reset(cause)
-        bench.run(100)
+        bench.run(1100)
         is_clean = cause in (protocol.RESET_POWER, protocol.RESET_PIN)
         assert states(bench) == [STATE_RUNNING if is_clean else STATE_DISARMED]
+
+
+def test_autostart_waits_five_seconds_and_a_handshake_cancels_it(tmp_path):
+    bench = Bench(CONTROLLER, libraries_of(tmp_path, MODULE | {"autostart": True}))
+    bench.run(4990)
+    bench.connect()
+    bench.run(6000)
+    bench.modules[0].reset(protocol.RESET_PIN)
+    bench.run(4990)
+    assert set(bench.modules[0].history) == {(STATE_DISARMED, SAFE_DUTY)}
+    bench.run(50)
+    assert states(bench) == [STATE_RUNNING]
 
 
 def test_a_step_longer_than_the_period_is_an_overrun(tmp_path):
@@ -223,7 +248,7 @@ def test_a_step_longer_than_the_period_is_an_overrun(tmp_path):
 @pytest.mark.parametrize(
     ("wire", "pins"),
     [
-        ({"pwm": "PWM", "sign": -1}, lambda x: {PWM: 4096 * (HIGH - x) / (HIGH - LOW)}),
+        ({"pwm": "PWM", "sign": -1, "safe_duty": 50}, lambda x: {PWM: 4096 * (HIGH - x) / (HIGH - LOW)}),
         (
             {"pwm": "PWM", "direction": "DIRECTION"},
             lambda x: {PWM: 4096 * abs(x) / HIGH, DIRECTION: int(x < 0)},

@@ -32,10 +32,10 @@ class Module:
         self._had_to_wait = False
         self._heartbeat_ms = 0
         self._beat = time.ticks_ms()
-        self._open_ticks = self._closed_ticks = 0
-        self._armed_by_switch = False
-        if config.AUTOSTART and self._reset_cause == protocol.RESET_POWER:
-            self.arm()
+        self._was_open = self._settled_open = False
+        self._switch_ticks = 0  # for which it has been as it is
+        self.will_autostart = config.AUTOSTART_MS > 0 and self._reset_cause == protocol.RESET_POWER
+        self._booted = time.ticks_ms()
 
     def status(self) -> bytes:
         counts = self._steps & 0xFFFFFFFF, min(self._overruns, MOST), min(self._missed, MOST), self._worst_us
@@ -56,7 +56,7 @@ class Module:
         for neighbour in self.neighbours:
             neighbour.reset()
         self._steps = self._overruns = self._missed = self._worst_us = 0
-        self._heartbeat_ms, self._armed_by_switch = heartbeat_ms, False
+        self._heartbeat_ms = heartbeat_ms
         self.beat()
         self.state = STATE_WAITING
         self._gather()
@@ -98,7 +98,11 @@ class Module:
         if late < config.PATIENCE_US and self._lacks_a_message():
             self._had_to_wait = True
             return False
-        self._watch_switch()
+        if config.ARM_PIN is not None:
+            self._watch_switch()
+        if self.will_autostart and time.ticks_diff(time.ticks_ms(), self._booted) >= config.AUTOSTART_MS:
+            self.will_autostart = False
+            self.arm()
         self._due = time.ticks_add(now if self._had_to_wait else self._due, PERIOD_US)
         self._had_to_wait = False
         self._tick()
@@ -156,21 +160,16 @@ class Module:
         self._steps += 1
 
     def _watch_switch(self) -> None:
-        enough = protocol.ARM_PIN_TICKS
-        if not self.pins.switch_is_closed():
-            if self._armed_by_switch:
-                self._armed_by_switch = False
+        is_open = not self.pins.switch_is_closed()
+        if is_open != self._was_open:
+            if is_open and self._switch_ticks:
                 self.halt(STATE_DISARMED)
-            self._open_ticks, self._closed_ticks = min(self._open_ticks + 1, enough), 0
-        elif self._open_ticks < enough:
-            self._open_ticks = 0
-        elif self._closed_ticks + 1 < enough:
-            self._closed_ticks += 1
-        else:
-            self._open_ticks = self._closed_ticks = 0
-            if self.state == STATE_DISARMED:
+            self._was_open, self._switch_ticks = is_open, 0
+        self._switch_ticks = min(self._switch_ticks + 1, protocol.ARM_PIN_TICKS)
+        if self._switch_ticks == protocol.ARM_PIN_TICKS:
+            if self._settled_open and not is_open and self.state == STATE_DISARMED:
                 self.arm()
-            self._armed_by_switch = True
+            self._settled_open = is_open
 
     def _rest(self) -> None:
         for index in range(len(config.SENSORS), len(self.inputs)):

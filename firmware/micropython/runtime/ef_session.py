@@ -56,7 +56,7 @@ class Session:
                 return
 
     def after_tick(self, module: Module) -> None:
-        if not self._sample_every or module.state == protocol.STATE_TEST:
+        if not config.WIRED or not self._sample_every or module.state == protocol.STATE_TEST:
             return
         if self._ticks == 0:
             if self._console.has_room():
@@ -66,9 +66,10 @@ class Session:
         self._ticks = (self._ticks + 1) % self._sample_every
 
     def _answer(self, module: Module, kind: int, nonce: int, counter: int, payload: bytes) -> bytes:
+        module.will_autostart = False
         if kind != protocol.HELLO:
             is_next = nonce == self._nonce and counter == (self._counter + 1) & 0xFFFF
-            if kind == protocol.DISARM and not payload and not is_next:
+            if kind == protocol.DISARM and (payload or not is_next):
                 module.halt(protocol.STATE_DISARMED)
                 return protocol.encode(kind | protocol.REPLY, nonce, counter, module.status())
             for request, reply in self._replies:
@@ -96,10 +97,10 @@ class Session:
         if len(payload) != PAYLOAD_BYTES[kind]:
             return protocol.REFUSED_WRONG_LENGTH
         if kind == protocol.ARM:
-            if module.state != protocol.STATE_DISARMED:
-                return protocol.REFUSED_NOT_DISARMED
             if not config.WIRED:
                 return protocol.REFUSED_NOT_WIRED
+            if module.state != protocol.STATE_DISARMED:
+                return protocol.REFUSED_NOT_DISARMED
             if not any(payload):
                 return protocol.REFUSED_NO_HEARTBEAT
         return 0
@@ -128,6 +129,7 @@ class Session:
 
     def _hello(self, module: Module) -> bytes:
         self._replies, self._may_step, self._sample_every = [], False, 0
+        self._arming_nonce = -1
         self._console.greeting_may_be_a_frame = self._nonce & 0xFF == MPREMOTE_GREETING[2]
         who = config.MODULE, config.BOARD, config.CONTROLLER_HASH, config.BUILD_HASH
         shape = INPUTS, OUTPUTS, config.PERIOD_US, self._crc
