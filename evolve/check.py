@@ -1,6 +1,8 @@
 """Looks for the usual mistakes in a task, by driving it in plain Python and then compiled."""
 
+import sys
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import redirect_stdout
 from dataclasses import dataclass, replace
 from typing import Any, Literal, NamedTuple
 
@@ -54,7 +56,8 @@ def check(experiment: ExperimentLike, overrides: Sequence[str] = ()) -> CheckRes
         return CheckResult(False, (Finding("mistake", str(cause)),))
     findings: list[Finding] = []
     try:
-        with np.errstate(all="ignore"):  # what NumPy would warn of is reported with its place
+        # What NumPy would warn of is reported with its place, and a task's prints are no part of the result.
+        with np.errstate(all="ignore"), redirect_stdout(sys.stderr):
             for finding in _findings(loaded, load_experiment(experiment, overrides).scenario):
                 findings.append(finding)
     except InputError as error:

@@ -2,13 +2,16 @@
 
 import inspect
 import sys
+from contextlib import redirect_stdout
 from pathlib import Path
 from types import ModuleType
 
 from ..errors import InputError
 from ..files import MAX_SOURCE_BYTES, read_text, suggest
-from .tasks.source import refuse_unrepeatable, refuse_unseeded_constants
+from .tasks.source import place_of, refuse_exits, refuse_unrepeatable, refuse_unseeded_constants
 from .tasks.task import Task, describe_exception
+
+_METHODS = ("robot", "recommended", "solved", "draw")
 
 
 def names_a_file(name: str) -> bool:
@@ -33,8 +36,21 @@ def load_task_class(name: str, folder: Path) -> type[Task]:
         )
     if inspect.isabstract(tasks[class_name]):
         raise InputError(f"{path}: {class_name} has no method robot()")
+    _check_methods(tasks[class_name])
     refuse_unrepeatable(tasks[class_name].robot)
+    refuse_exits(*(getattr(tasks[class_name], method) for method in _METHODS))
     return tasks[class_name]
+
+
+def _check_methods(task: type[Task]) -> None:
+    """`solved` and `draw` are first called after work has been done."""
+    for name in _METHODS:
+        method, wanted = inspect.getattr_static(task, name), inspect.signature(getattr(Task, name)).parameters
+        if inspect.isfunction(method):
+            try:
+                inspect.signature(method).bind(*wanted)
+            except TypeError as error:
+                raise InputError(f"{place_of(method)}: {name} must take ({', '.join(wanted)})") from error
 
 
 def _run(path: Path, source: str) -> ModuleType:
@@ -47,9 +63,16 @@ def _run(path: Path, source: str) -> ModuleType:
     sys.dont_write_bytecode = True
     try:
         code = compile(source, str(path), "exec", dont_inherit=True)
-        exec(code, vars(module))
+        with redirect_stdout(sys.stderr):  # standard output is for results
+            exec(code, vars(module))
     except SyntaxError as error:
-        raise InputError(f"{error.filename}, line {error.lineno}: {error.msg}") from error
+        place = f"{error.filename}, line {error.lineno}" if error.lineno else path
+        raise InputError(f"{place}: {error.msg}") from error
+    except SystemExit as error:
+        raise InputError(
+            f"loading the task raised {describe_exception(error).rstrip(': ')}; "
+            'put what is meant for a script under `if __name__ == "__main__":`'
+        ) from error
     except Exception as error:
         raise InputError(f"loading the task raised {describe_exception(error)}") from error
     finally:

@@ -1,5 +1,6 @@
 """Declares a task's channels in physical units."""
 
+import math
 from typing import Any
 
 from ..circuit.channels import Channel
@@ -19,8 +20,10 @@ def analog(
 
     `safe` is what an idle actuator gets: by default the value in its range that is nearest to 0.
     """
-    if not low < high:
-        raise ValueError(f"channel {name!r} needs low < high, not {low} and {high}")
+    if not -math.inf < low < high < math.inf:
+        raise ValueError(f"channel {name!r} needs low < high, both finite, not {low} and {high}")
+    if safe is not None and not low <= safe <= high:
+        raise ValueError(f"channel {name!r} needs a safe value from {low} to {high}, not {safe}")
     if not 2 <= bits <= 16:
         raise ValueError(f"channel {name!r} needs 2 to 16 bits, not {bits}")
     top, middle = (1 << (bits - 1)) - 1, (low + high) / 2

@@ -6,6 +6,7 @@ import math
 import os
 import random
 import secrets
+import sys
 import time
 import uuid
 from collections.abc import Iterable, Iterator, Mapping
@@ -27,6 +28,7 @@ _CLOCKS = [
     for unit in ("", "_ns")
 ]
 _ENTROPY = (os.urandom, uuid.uuid4, secrets.randbelow, datetime.datetime.now)
+_EXITS = ("exit", "quit", "SystemExit")
 _GENERATORS = (random.Random, np.random.RandomState, np.random.Generator)
 _SEEDABLE = (random.Random, np.random.RandomState, np.random.default_rng)
 _SCALAR_ONLY = {"sin", "cos", "tan", "exp", "log", "pow", "power", "tanh", "hypot", "fmod", "mod"}
@@ -65,6 +67,14 @@ def refuse_unrepeatable(*functions: Any) -> None:
         owner = getattr(use.value, "__self__", use.value)
         if isinstance(owner, _GENERATORS) or _is_unseeded(use) or _among(use.value, _CLOCKS):
             raise UnrepeatableError(f"{use.place}: {use.name} would make scores unrepeatable; {USE_THE_KEY}")
+
+
+def refuse_exits(*functions: Any) -> None:
+    """A command that ends with status 0 halfway would look like a pass."""
+    for use in _uses_of(functions):
+        is_builtin = use.operation == "LOAD_GLOBAL" and use.value is None
+        if _among(use.value, (sys.exit, os._exit)) or (is_builtin and use.name in _EXITS):
+            raise InputError(f"{use.place}: {use.name} would end evoflash; to end an episode, return done")
 
 
 def refuse_unseeded_constants(code: CodeType, names: Mapping[str, Any]) -> None:

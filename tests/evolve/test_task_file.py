@@ -94,3 +94,28 @@ def test_a_mistake_is_named(project, old, new, message):
     (project / "my_robot.py").write_text(SOURCE.replace(old, new))
     with pytest.raises(InputError, match=message):
         evolve(project / "e.toml", project / "out", ["task.engine=python"])
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("import wages", "import sys; sys.exit(0)", "SystemExit at .*line 4"),
+        ("reward = wages.pay(s.x)", "reward = s.x if s.x < 2 else exit()", "line 18: exit would end"),
+        (
+            "    steps: int = 3",
+            "    def solved(self, fitness): pass",
+            r"solved must take \(self, fitness, score\)",
+        ),
+        ("import wages", "\0", "my_robot.py.*null bytes"),
+    ],
+)
+def test_an_exit_a_wrong_method_and_a_binary_file_are_named(project, old, new, message):
+    (project / "my_robot.py").write_text(SOURCE.replace(old, new))
+    with pytest.raises(InputError, match=message):
+        evolve(project / "e.toml", project / "out")
+
+
+def test_what_a_task_prints_stays_out_of_the_json(project):
+    noisy = SOURCE.replace("import wages", "print('loaded')").replace("wages.pay(s.x)", "print(s) or act[0]")
+    (project / "my_robot.py").write_text(noisy)
+    assert evoflash_json("check", project / "e.toml", "--set", "task.engine=python")["passed"]
