@@ -1,6 +1,7 @@
 """The command line. Each command imports its work only when called, so that it starts quickly."""
 
 import sys
+from typing import Annotated
 
 import typer
 
@@ -18,6 +19,23 @@ app.add_typer(commands_task.app)
 app.add_typer(commands_controller.app)
 app.add_typer(commands_device.app)
 app.add_typer(commands_study.app)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"evoflash {version('evoflash')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

@@ -1,11 +1,26 @@
 import json
 import subprocess
+from importlib.metadata import version
+from pathlib import Path
 
 import pytest
+import typer
 from command_line import COMMAND, evoflash, evoflash_json
 from PIL import Image
 
 from evoflash import api
+from evoflash.cli.main import app
+
+
+def test_the_version_is_the_packages():
+    finished = evoflash("--version")
+    assert (finished.returncode, finished.stdout) == (0, f"evoflash {version('evoflash')}\n")
+
+
+def test_the_manual_lists_every_command():
+    rows = (Path(__file__).parents[2] / "docs" / "commands.md").read_text().splitlines()
+    listed = {row.split()[1].strip("`") for row in rows if row.startswith("| `")}
+    assert listed >= set(typer.main.get_command(app).commands) > {"hil"}
 
 
 def test_run_does_the_whole_job(tmp_path):
