@@ -1,5 +1,6 @@
 """Checks plain data against a pydantic model, and words the first complaint for a user."""
 
+import re
 from collections.abc import Collection, Mapping
 from typing import Any, TypeVar
 
@@ -9,6 +10,7 @@ from .errors import InputError
 from .files import suggest
 
 Model = TypeVar("Model", bound=BaseModel)
+_NOT_A_KEY = re.compile(r"|constrained-\w+|\w+\[.*\]")  # pydantic also names the member of a union
 
 
 class Options(BaseModel):
@@ -26,7 +28,7 @@ def validate(
     except ValidationError as error:
         # A misspelt key also shows up as a missing one; the misspelling is the cause.
         fault = min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
-        key = ".".join(str(part) for part in (place, *fault["loc"]) if part != "")
+        key = ".".join(str(part) for part in (place, *fault["loc"]) if not _NOT_A_KEY.fullmatch(str(part)))
         if fault["type"] == "extra_forbidden":
             hint = (
                 f"; {suggest(str(fault['loc'][0]), [*beside, *model.model_fields])}"

@@ -77,7 +77,9 @@ def evaluate(
     from .drawing import picture_format
 
     if not (sweep or out):
-        display.evaluation(evaluate(controller, with_task(overrides, task), threads=threads), as_json)
+        with display.progress():
+            evaluation = evaluate(controller, with_task(overrides, task), threads=threads)
+        display.evaluation(evaluation, as_json)
         return
     if out:
         picture_format(out, "evaluate")  # a wrong name should not wait for the sweeps

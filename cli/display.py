@@ -5,7 +5,7 @@ import json
 import sys
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, redirect_stdout, suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -37,10 +37,13 @@ def show(data: Mapping[str, Any], lines: Lines, as_json: bool) -> None:
 
 @contextmanager
 def progress() -> Iterator[Progress]:
-    """A bar on a terminal, and a line now and then in a log."""
-    if not sys.stderr.isatty():
-        yield _Log()
-        return
+    """A bar on a terminal, and a line now and then in a log. What a task prints meanwhile goes there too."""
+    with redirect_stdout(sys.stderr), _bar() if sys.stderr.isatty() else nullcontext(_Log()) as report:
+        yield report
+
+
+@contextmanager
+def _bar() -> Iterator[Progress]:
     from rich import progress as bars
     from rich.console import Console
 

@@ -13,7 +13,7 @@ from ..evolve.circuit.machine import Machine
 from ..evolve.robustness import Robustness
 from ..evolve.run import EvolveResult
 from ..evolve.scoring import judge_of
-from ..evolve.tasks.task import Task
+from ..evolve.tasks.task import Task, blaming_the_task
 from ..files import PathLike, write_atomically
 from .drawing import picture_format
 
@@ -84,7 +84,8 @@ def animation(controller: Controller, path: Path) -> list[Path]:
         if episode.steps % steps_a_frame == 0 or episode.done:
             for artist in (*axes.lines, *axes.patches, *axes.collections, *axes.images, *axes.texts):
                 artist.remove()
-            task.draw(axes, episode.states)
+            with blaming_the_task():
+                task.draw(axes, episode.states)
             clock.set_text(f"{episode.steps * controller.period:.1f} s")
             canvas.draw()  # type: ignore[no-untyped-call]
             pixels = np.asarray(canvas.buffer_rgba())[..., :3]  # type: ignore[no-untyped-call]

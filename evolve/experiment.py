@@ -10,7 +10,7 @@ from typing import Any, Literal, Self
 
 from pydantic import Field
 
-from ..errors import EvoflashError, InputError
+from ..errors import InputError
 from ..files import MAX_SOURCE_BYTES, PathLike, read_text
 from ..validation import Options, validate
 from .catalogue import ALGORITHMS, FAMILIES, TASKS, look_up
@@ -19,7 +19,7 @@ from .search.search import Algorithm
 from .task_file import load_task_class, names_a_file
 from .tasks.external import ExternalTask
 from .tasks.reality import Reality
-from .tasks.task import Body, Robot, SimulatedRobot, Task, describe_exception
+from .tasks.task import Body, Robot, SimulatedRobot, Task, blaming_the_task
 from .warm_start import START_KEYS, WarmStart
 
 
@@ -34,7 +34,11 @@ class _Tables(Options):
         """A task's settings suit its own choice of family and algorithm only. The user's keys win."""
         if "family" in self.controller:
             return self
-        controller, search = task.recommended()
+        with blaming_the_task():
+            advice = task.recommended()
+        if not (isinstance(advice, tuple) and [type(part) for part in advice] == [dict, dict]):
+            raise InputError(f"the task's recommended() must return two dicts, not {advice!r:.80}")
+        controller, search = advice
         search = {} if "algorithm" in self.search else search
         return self.model_copy(
             update={"controller": controller | self.controller, "search": search | self.search}
@@ -79,12 +83,8 @@ class Scenario:
         )
 
     def robot(self) -> Body:
-        try:
+        with blaming_the_task():
             robot = self.task.robot()
-        except EvoflashError:
-            raise
-        except Exception as error:
-            raise InputError(f"the task raised {describe_exception(error)}") from error
         if not isinstance(robot, Robot | SimulatedRobot):
             raise InputError(f"the task's robot() must return a Robot, not {robot!r:.80}")
         return robot

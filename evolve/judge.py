@@ -15,7 +15,7 @@ from .engine.episode import Episode
 from .engine.physics import physics_of
 from .experiment import Scenario
 from .tasks.external import ExternalTask
-from .tasks.task import Body
+from .tasks.task import Body, blaming_the_task
 
 if TYPE_CHECKING:
     from .workers import Workers
@@ -69,7 +69,8 @@ class Judge:
         def score(robot: Body) -> Scores:
             return self._scores(individual(), robot, _SELECTION)[0]  # type: ignore[no-any-return]
 
-        return math.isfinite(fitness) and bool(self.scenario.task.solved(fitness, score))
+        with blaming_the_task():
+            return math.isfinite(fitness) and bool(self.scenario.task.solved(fitness, score))
 
     @cached_property
     def _bodies(self) -> list[Body]:

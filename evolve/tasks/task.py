@@ -3,7 +3,8 @@
 import sysconfig
 import traceback
 from abc import abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from numbers import Real
 from pathlib import Path
@@ -12,7 +13,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ...errors import InputError
+from ...errors import EvoflashError, InputError
 from ...validation import Options
 from ..circuit.channels import Channel, Interface
 
@@ -145,3 +146,14 @@ def describe_exception(error: BaseException) -> str:
     frames = [f for f in traceback.extract_tb(error.__traceback__) if not f.filename.startswith(libraries)]
     where = f" at {frames[-1].filename}, line {frames[-1].lineno}" if frames else ""
     return f"{type(error).__name__}{where}: {' '.join(str(error).split()):.300}"
+
+
+@contextmanager
+def blaming_the_task() -> Iterator[None]:
+    """Turns an exception in a task's own code into an error that names its place."""
+    try:
+        yield
+    except EvoflashError:
+        raise
+    except Exception as error:
+        raise InputError(f"the task raised {describe_exception(error)}") from error

@@ -21,6 +21,7 @@ TASK = '[task]\nname = "coupled-pendulums"\n'
         (TASK + "velocities = 1", "task.velocities: should be a valid boolean"),
         (TASK + '[controller]\nfamily = "mpl"', "controller.family: 'mpl' is unknown; did you mean 'mlp'"),
         (TASK + "[search]\nevaluatons = 5", "search.evaluatons; did you mean 'evaluations'"),
+        (TASK + "[reality]\nsensor_noise = 2", "reality.sensor_noise: should be less than or equal to 1"),
         (TASK + "[search]\nevaluations = 0", "search.evaluations"),
         (TASK + "[search]\nstep_size = nan", "search.step_size"),
     ],

@@ -119,3 +119,27 @@ def test_what_a_task_prints_stays_out_of_the_json(project):
     noisy = SOURCE.replace("import wages", "print('loaded')").replace("wages.pay(s.x)", "print(s) or act[0]")
     (project / "my_robot.py").write_text(noisy)
     assert evoflash_json("check", project / "e.toml", "--set", "task.engine=python")["passed"]
+
+
+@pytest.mark.parametrize(
+    ("method", "message"),
+    [
+        ("recommended(self): return {'family': 'rnn'}", "two dicts"),
+        ("solved(self, fitness, score): return fitness / 0", "ZeroDivisionError at .*my_robot.py"),
+    ],
+)
+def test_a_mistake_in_an_optional_method_is_named(project, method, message):
+    (project / "my_robot.py").write_text(f"{SOURCE}    def {method}\n")
+    with pytest.raises(InputError, match=message):
+        evolve(project / "e.toml", project / "out", ["task.engine=python"])
+
+
+def test_what_a_task_prints_stays_out_of_the_json(project):
+    (project / "my_robot.py").write_text(SOURCE.replace("    reward = ", "    print(s.x)\n    reward = "))
+    assert evoflash_json("evolve", "e.toml", "--out", "out", cwd=project)["fitness"] == 3
+    assert (
+        evoflash_json("evaluate", "out/controller.json", "--task", "my_robot.py:Walker", cwd=project)[
+            "fitness"
+        ]
+        == 3
+    )
