@@ -44,12 +44,12 @@ def _read_rows(path: PathLike, names: Sequence[str]) -> Iterator[list[int]]:
 
 
 def _below_header(text: str, names: Sequence[str]) -> tuple[Iterator[tuple[int, list[str]]], list[int], int]:
-    wanted = [name.strip().casefold() for name in names]
+    wanted = [_plain(name) for name in names]
     nearest: list[str] = []
     readers = [_numbered(text, delimiter) for delimiter in ",;\t"]
     for _ in range(50):
         for rows in readers:
-            header = [cell.strip().casefold() for cell in next(rows, (0, list[str]()))[1]]
+            header = [_plain(cell) for cell in next(rows, (0, list[str]()))[1]]
             if set(wanted) <= set(header):
                 if twice := [name for name in wanted if header.count(name) > 1]:
                     raise InputError(f"the header names {twice[0]!r} twice")
@@ -59,6 +59,11 @@ def _below_header(text: str, names: Sequence[str]) -> tuple[Iterator[tuple[int, 
         raise InputError(f"found no header; it must name the input channels: {','.join(names)}")
     missing = next(name for name in wanted if name not in nearest)
     raise InputError(f"the header lacks the channel {missing!r}")
+
+
+def _plain(name: str) -> str:
+    """A leading apostrophe is how a CSV file keeps a spreadsheet from reading a name as a formula."""
+    return name.strip().lstrip("'").casefold()
 
 
 def _numbered(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:

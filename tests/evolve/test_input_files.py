@@ -50,6 +50,7 @@ def recording(three_carts):
     "save",
     [
         lambda rows: "\n".join(map(",".join, rows)),
+        lambda rows: "'" + "\n".join(map(",".join, rows)),
         lambda rows: "\ufeff" + "\r\n".join(map(";".join, rows)).upper() + "\r\n;;\r\n",
         lambda rows: "Bench run, Monday\n\n" + "\n\n".join("\t".join(["time", *row[::-1]]) for row in rows),
     ],

@@ -134,7 +134,7 @@ def test_a_mistake_in_an_optional_method_is_named(project, method, message):
         evolve(project / "e.toml", project / "out", ["task.engine=python"])
 
 
-def test_what_a_task_prints_stays_out_of_the_json(project):
+def test_evolve_and_evaluate_keep_a_tasks_prints_out_of_their_json(project):
     (project / "my_robot.py").write_text(SOURCE.replace("    reward = ", "    print(s.x)\n    reward = "))
     assert evoflash_json("evolve", "e.toml", "--out", "out", cwd=project)["fitness"] == 3
     assert (
