@@ -119,6 +119,7 @@ def with_velocities(results: Results) -> Iterator[tuple[str, list[str]]]:
     for n in SEVERAL:
         best, patterned = ("c-mlp-wp", *PRODUCT), ("c-mlp-wp", "c-honn-wp")
         yield f"{n} carts: the modular families beat the rest", beats(s([n], MODULAR), s([n], but(*MODULAR)))
+        yield f"{n} carts: they beat `mlp` and `esn`", beats(s([n], MODULAR), s([n], CLASSIC[:2]))
         yield f"{n} carts: they beat `neat` and `hyperneat`", beats(s([n], MODULAR), s([n], CLASSIC[2:]))
         yield (
             f"{n} carts: `c-mlp-wp` and both `c-honn` beat the other modular ones",
