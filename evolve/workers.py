@@ -65,9 +65,9 @@ class Workers:
             self.pool, self._starting = None, []
 
     def _start(self, count: int, recipe: bytes) -> None:
-        self.pool = loky.ProcessPoolExecutor(count, initializer=_follow, initargs=(os.getpid(),))
+        self.pool = loky.ProcessPoolExecutor(count, initializer=follow, initargs=(os.getpid(),))
         self._stop = weakref.finalize(self, self.pool.shutdown, kill_workers=True)
-        with _children_deaf_to_ctrl_c():
+        with children_deaf_to_ctrl_c():
             self._starting = [self.pool.submit(_prepare, recipe) for _ in range(count)]
 
 
@@ -161,7 +161,7 @@ def _interruptible() -> Iterator[None]:
 
 
 @contextmanager
-def _children_deaf_to_ctrl_c() -> Iterator[None]:
+def children_deaf_to_ctrl_c() -> Iterator[None]:
     """A child inherits the mask, so it prints no traceback even while it starts."""
     if sys.platform == "win32":
         yield
@@ -174,7 +174,7 @@ def _children_deaf_to_ctrl_c() -> Iterator[None]:
         signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
-def _follow(parent_id: int) -> None:
+def follow(parent_id: int) -> None:
     """Makes a worker end with its parent, however that ends."""
 
     def watch() -> None:

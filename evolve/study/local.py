@@ -7,7 +7,7 @@ from typing import Any
 
 import loky
 
-from ..workers import _children_deaf_to_ctrl_c, _follow
+from ..workers import children_deaf_to_ctrl_c, follow
 from .job import Job, Outcome, work
 
 ATTEMPTS = 2  # a process may have been killed through no fault of its run
@@ -21,9 +21,9 @@ class _Worker:
 
     def start(self, job: Job, attempt: int = 1) -> Future[Outcome]:
         self.job, self.attempt = job, attempt
-        self._pool = self._pool or loky.ProcessPoolExecutor(1, initializer=_follow, initargs=(os.getpid(),))
+        self._pool = self._pool or loky.ProcessPoolExecutor(1, initializer=follow, initargs=(os.getpid(),))
         try:
-            with _children_deaf_to_ctrl_c():
+            with children_deaf_to_ctrl_c():
                 future: Future[Outcome] = self._pool.submit(work, job)
         except BrokenExecutor as error:  # it died between two runs
             future = Future()
