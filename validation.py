@@ -10,7 +10,7 @@ from .errors import InputError
 from .files import suggest
 
 Model = TypeVar("Model", bound=BaseModel)
-_NOT_A_KEY = re.compile(r"|constrained-\w+|\w+\[.*\]")  # pydantic also names the member of a union
+_UNION_MEMBER = re.compile(r"constrained-\w+|\w+\[.*\]")  # pydantic lists these among the keys
 
 
 class Options(BaseModel):
@@ -28,7 +28,8 @@ def validate(
     except ValidationError as error:
         # A misspelt key also shows up as a missing one; the misspelling is the cause.
         fault = min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
-        key = ".".join(str(part) for part in (place, *fault["loc"]) if not _NOT_A_KEY.fullmatch(str(part)))
+        path = [str(part) for part in fault["loc"] if not _UNION_MEMBER.fullmatch(str(part))]
+        key = ".".join([place, *path] if place else path)
         if fault["type"] == "extra_forbidden":
             hint = (
                 f"; {suggest(str(fault['loc'][0]), [*beside, *model.model_fields])}"

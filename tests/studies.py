@@ -31,7 +31,7 @@ class Walker(Task):
 
     def robot(self):
         if self.fault == "crash":
-            os._exit(9)
+            os.kill(os.getpid(), 9)
         if self.fault:
             raise RuntimeError(self.fault)
         if self.gate:

@@ -35,7 +35,7 @@ def reset(index, count, key, p):
         if (HERE / "fail").exists():
             (HERE / "failing").touch()
         if (HERE / "crash").exists():
-            os._exit(1)
+            os.kill(os.getpid(), 9)
     if (HERE / "failing").exists():
         raise ValueError("out of order")
     time.sleep(0.001)
