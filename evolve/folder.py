@@ -13,7 +13,7 @@ from .checkpoint import Checkpoint
 from .circuit.controller import Controller
 from .experiment import flattened
 
-BEST_SO_FAR = "best-so-far.json"
+BEST_SO_FAR, STUDY = "best-so-far.json", "study.json"
 CHECKPOINT, CONTROLLER, HISTORY = "checkpoint.npz", "controller.json", "history.csv"
 FITNESS_CURVE, ANIMATION = "fitness.png", "robot.gif"
 _BUDGET = "search.evaluations"
@@ -43,6 +43,8 @@ def claimed(out: PathLike) -> Iterator[Path]:
 
 def check_replaceable(folder: Path, experiment: dict[str, Any]) -> None:
     """A controller in the folder must be this run's own, from a smaller budget."""
+    if (folder / STUDY).exists():
+        raise InputError(f"{folder} holds a study; choose another output folder")
     if (folder / CONTROLLER).exists():
         stored = flattened(Controller.load(folder / CONTROLLER).experiment)
         if stored | {_BUDGET: 0} != flattened(experiment) | {_BUDGET: 0}:

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from ..errors import InputError
@@ -29,6 +29,14 @@ def write_outputs(files: Mapping[Path, bytes], record: Path) -> None:
     for file, content in files.items():
         write_atomically(file, content)
     _record(record, new)
+
+
+def remove_unchanged(files: Iterable[Path], record: Path) -> None:
+    """Deletes those that are still as they were written."""
+    written = _recorded(record)
+    for file in files:
+        if file.is_file() and _digest(file.read_bytes()) in written:
+            file.unlink()
 
 
 def _digest(content: bytes) -> str:

@@ -8,7 +8,7 @@ from typing import Any
 from ...errors import EvoflashError
 from ...evolve.circuit.controller import ControllerLike
 from ...files import PathLike
-from ...firmware.outputs import write_outputs
+from ...firmware.outputs import remove_unchanged, write_outputs
 from ...hil.harness import HilResult, hil
 from .junit import junit
 
@@ -19,6 +19,8 @@ RECORD = ".hil-reports.json"
 def hil_with_reports(controller: ControllerLike, out: PathLike, **options: Any) -> HilResult:
     """`hil`, with its reports and any trace in `out`. However it ends, no earlier PASS is left there."""
     folder = Path(out)
+    # First, since one edited report makes every write refuse, which would leave the others as they were.
+    remove_unchanged((folder / name for name in REPORTS), folder / RECORD)
     _write(HilResult(failure="the validation did not finish"), folder)
     try:
         result = hil(controller, **{"traces": folder, **options})

@@ -1,6 +1,5 @@
 """Runs what is missing of a study, and keeps its folder up to date."""
 
-import itertools
 import time
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
@@ -78,7 +77,7 @@ def study(
                 )
                 _collect(source_of_outcomes, len(missing), folder, design, runs, progress)
         finally:
-            store.save_table(folder / store.TABLE, design, runs)
+            store.refresh_table(folder, design, runs)
     finished = [run for case in design.cases for run in store.runs_of(case, runs) if not run.error]
     return StudyResult(
         table=folder / store.TABLE,
@@ -114,8 +113,7 @@ def _adopt(folder: Path, design: Design, runs: store.Runs) -> Path | None:
         old, seeds = store.load_design(folder), {case.name: case.seeds for case in design.cases}
         ended = (run for case in old.cases for run in store.runs_of(case, runs))
         if any(run.seed > seeds.get(run.case, 0) and not run.error for run in ended):
-            names = (folder / f"results-earlier-{number}.csv" for number in itertools.count(1))
-            kept = next(path for path in names if not path.exists())
+            kept = store.unused_earlier_table(folder)
             store.save_table(kept, old, runs)
     else:
         for name in (store.TABLE, store.JOURNAL, store.CONTROLLERS, CHECKPOINT):
@@ -154,7 +152,7 @@ def _collect(
                 done, failed, now = done + 1, failed + bool(run.error), time.monotonic()
                 left = f"about {timedelta(seconds=round((now - began) / done * (total - done)))} left"
                 if now >= due:
-                    store.save_table(folder / store.TABLE, design, runs)
+                    store.refresh_table(folder, design, runs)
                     due = now + max(_SECONDS_BETWEEN_TABLES, _WORK_PER_TABLE * (time.monotonic() - now))
             progress(
                 "running",

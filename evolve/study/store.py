@@ -1,7 +1,9 @@
 """A study's folder: its design, a journal with a line for each run, the controllers, and the tidy table."""
 
 import csv
+import hashlib
 import io
+import itertools
 import json
 from collections.abc import Iterator
 from contextlib import suppress
@@ -100,6 +102,24 @@ def whole_runs(folder: Path, runs: Runs) -> Runs:
 
 def runs_of(case: Case, runs: Runs) -> Iterator[Run]:
     return (runs[case.name, seed] for seed in range(1, case.seeds + 1) if (case.name, seed) in runs)
+
+
+def unused_earlier_table(folder: Path) -> Path:
+    names = (folder / f"results-earlier-{number}.csv" for number in itertools.count(1))
+    return next(path for path in names if not path.exists())
+
+
+def refresh_table(folder: Path, design: Design, runs: Runs) -> None:
+    """A table that the user has edited is moved aside, not lost."""
+    table, written = folder / TABLE, folder / f".{TABLE}.sha256"
+    if table.exists() and not (written.exists() and written.read_bytes() == _digest(table)):
+        table.rename(unused_earlier_table(folder))
+    save_table(table, design, runs)
+    write_atomically(written, _digest(table))
+
+
+def _digest(path: Path) -> bytes:
+    return hashlib.sha256(path.read_bytes()).hexdigest().encode()
 
 
 def save_table(path: Path, design: Design, runs: Runs) -> None:

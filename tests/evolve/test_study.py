@@ -9,6 +9,7 @@ import sher
 from command_line import COMMAND, evoflash
 from studies import journal, rows, wait_until, write_study
 
+from evoflash import api
 from evoflash.errors import InputError
 from evoflash.evolve.circuit.controller import Controller
 from evoflash.evolve.experiment import load_experiment
@@ -182,3 +183,20 @@ def test_the_sher_study_is_the_benchmarks_design():
     ]
     cases = load_study(EXAMPLES / "sher.toml").design.cases
     assert [(case.experiment | {"seed": 1}, case.seeds) for case in cases] == expected
+
+
+def test_an_edited_table_is_kept_and_a_single_run_stays_out(tmp_path):
+    experiment = {"task": {"name": "coupled-pendulums"}, "search": {"evaluations": 5}}
+    design = experiment | {"seeds": 1, "grid": {"controller.hidden": [1, 2]}}
+    for _ in range(2):
+        table = api.study(design, tmp_path, workers=1).table
+    assert not list(tmp_path.glob("results-earlier*"))
+    fresh = table.read_bytes()
+    table.write_bytes(fresh + b"my note")
+    api.study(design, tmp_path, workers=1)
+    assert (table.read_bytes(), (tmp_path / "results-earlier-1.csv").read_bytes()) == (
+        fresh,
+        fresh + b"my note",
+    )
+    with pytest.raises(api.InputError, match="holds a study"):
+        api.evolve(experiment, tmp_path)

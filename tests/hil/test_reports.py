@@ -95,6 +95,8 @@ def test_no_earlier_pass_outlives_a_broken_run_and_a_users_file_is_kept(delay, d
     with pytest.raises(InputError, match="not written by evoflash"):
         hil_with_reports(delay, tmp_path, emulate="microbit")
     assert (tmp_path / "hil.html").read_text() == "mine"
+    assert not (tmp_path / "hil.json").exists()
+    assert not (tmp_path / "hil.xml").exists()
 
 
 def test_the_fixture_puts_boards_in_a_users_own_tests(delay, delay_image, tmp_path):
