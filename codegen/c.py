@@ -4,8 +4,6 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import ClassVar, assert_never
 
-import jinja2
-
 from ..evolve.circuit import arithmetic, network
 from ..evolve.circuit.controller import Controller
 from .c_stages import DotLoop, UnrolledWalk, tune
@@ -13,6 +11,7 @@ from .c_text import channel_macros, check_name, comment
 from .channel_table import channel_rows
 from .golden import Golden
 from .plan import Array, Call, Element, Expression, Loop, Plan, Total, parts
+from .rendering import templates
 from .stamp import stamped
 
 COMMENT_FORM = "/* {} */"
@@ -36,13 +35,7 @@ _CALLS = {  # the routines of functions.c.j2 that call others
 _LINE_WIDTH = 96
 _MAX_UNSHARED_BYTES = 256  # a compiler keeps values in registers only if it sees that arrays do not overlap
 
-_TEMPLATES = jinja2.Environment(
-    loader=jinja2.PackageLoader(__package__, "templates/c"),
-    undefined=jinja2.StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
-    keep_trailing_newline=True,
-)
+_TEMPLATES = templates("c")
 _TEMPLATES.filters["comment"] = comment
 
 

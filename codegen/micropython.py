@@ -4,7 +4,6 @@ import textwrap
 from dataclasses import dataclass
 from typing import assert_never
 
-import jinja2
 import numpy as np
 
 from ..evolve.circuit import arithmetic, network
@@ -13,6 +12,7 @@ from .c_text import comment
 from .channel_table import channel_rows
 from .micropython_names import check_module_name
 from .plan import Array, Call, Element, Expression, Plan, Stage, Total, parts
+from .rendering import templates
 from .stamp import stamped
 
 COMMENT_FORM = "# {}"
@@ -23,13 +23,7 @@ _CALLS = {"gaussian": ("exp2",), "cosine": ("sine",)}  # the activations that ca
 _MAX_LISTED_VALUES = 64  # a longer table is written as bytes, which a board compiles in far less memory
 _BYTES_PER_LINE = 24
 
-_TEMPLATES = jinja2.Environment(
-    loader=jinja2.PackageLoader(__package__, "templates/micropython"),
-    undefined=jinja2.StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
-    keep_trailing_newline=True,
-)
+_TEMPLATES = templates("micropython")
 _TEMPLATES.filters["comment"] = comment
 
 

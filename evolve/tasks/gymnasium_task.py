@@ -8,8 +8,9 @@ from typing import Annotated, Any, ClassVar, Self
 from pydantic import Field
 
 from ...errors import InputError
+from ..circuit.controller import MAX_PERIOD
 from .external import ExternalTask
-from .task import MAX_PERIOD, MAX_STEPS, Scorer, SimulatedRobot
+from .task import MAX_STEPS, Scorer, SimulatedRobot
 
 Range = Annotated[list[float], Field(min_length=2, max_length=2)]
 STANDARD_ERRORS = 2 * math.sqrt(

@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self
 from pydantic import Field
 
 from ...errors import InputError
+from ..circuit.controller import MAX_PERIOD
 from .external import ExternalTask
 from .mujoco_drawing import Shape, draw_shapes
-from .task import MAX_MODULES, MAX_PERIOD, SimulatedRobot
+from .task import MAX_MODULES, SimulatedRobot
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -16,12 +16,12 @@ from numpy.typing import ArrayLike, NDArray
 from ...errors import EvoflashError, InputError
 from ...validation import Options
 from ..circuit.channels import Channel, Interface
+from ..circuit.controller import MAX_PERIOD
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 MAX_MODULES = 64
-MAX_PERIOD = 3600
 MAX_STEPS = 10**7
 _PACKAGE = Path(__file__).parents[2]
 
