@@ -142,7 +142,7 @@ class Builder:
 
     def graph(self, name: str, source: Signal, networks: Sequence[Network]) -> Signal:
         return self._add(
-            ops.Graph(name=name, bits=UNIT_BITS, source=source.name, networks=tuple(networks)), NARROW_MAX
+            ops.Graph(name=name, bits=UNIT_BITS, source=source.name, networks=networks), NARROW_MAX
         )
 
     def finish(self, source: Signal) -> Circuit:

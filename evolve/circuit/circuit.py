@@ -6,6 +6,7 @@ from typing import Self, assert_never
 
 from . import operations as ops
 from .channels import Interface
+from .wiring import Networks
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +59,8 @@ def size_of(operation: ops.Operation, sizes: dict[str, int]) -> int:
         case ops.Delay():
             return operation.size
         case ops.Graph():
-            return len(operation.networks[0].outputs)
+            many = operation.networks
+            return len((many.wirings[0] if isinstance(many, Networks) else many[0]).outputs)
         case ops.Lookup():
             return int(operation.tables.shape[-1])
         case _:

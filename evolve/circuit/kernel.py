@@ -11,6 +11,7 @@ from .arithmetic import ONE, Integers, clamp, round_shift
 from .lanes import LANES, broadcast, element, load, load_four, offset, opaque, pair_products, store
 from .native import Native, Pointer, compile_native
 from .network import PLASTIC_LIMIT, WEIGHT_BITS
+from .overlay import FIXED, MODULATED, UNLINKED
 
 IDENTITY, TANH, SIGMOID, RELU, ABS, LOG2, EXP2, GAUSSIAN, SINE, COSINE = range(len(arithmetic.ACTIVATIONS))
 
@@ -67,13 +68,7 @@ def step(
             elif kind == op.LOOKUP:
                 _lookup(code, shared, private, chunk, target, source, min(LANES, lanes - first))
             else:
-                for lane in range(min(LANES, lanes - first)):
-                    _graph(
-                        offset(private, chunk[lane] + code[4]),
-                        offset(chunk, lane),
-                        size,
-                        offset(target, lane),
-                    )
+                _graph(code, shared, chunk, target, source)
         code = offset(code, op.WORDS)
     return 1
 
@@ -237,56 +232,69 @@ def _lookup(
                     target[(first + k) * LANES + lane] = element(total, k)
 
 
-def _graph(words: Pointer, lane: Pointer, size: int, target: Pointer) -> None:
-    """One lane's network, as `program._encode` wrote it. Links are (row, weight) pairs."""
-    nodes, values, learned = words[0], offset(lane, words[1] * LANES), offset(lane, words[2] * LANES)
-    words = offset(words, 3)
-    for node in range(nodes):
-        kind, function, bias, count, links = words[0], words[1], words[2], words[3], offset(words, 4)
-        words = offset(links, 2 * count)
-        total = bias + 0
-        if kind == op.FIXED:
-            total += _weighted_sum(links, count, lane)
+def _graph(code: Pointer, shared: Pointer, chunk: Pointer, values: Pointer, learned: Pointer) -> None:
+    """The slots of an `Overlay`, by the equations of `network.py`. `at` counts its columns."""
+    place, rows, at = code[4], offset(shared, code[6]), 0
+    for slot in range(code[2]):
+        header = offset(shared, code[5] + 4 * slot)
+        kind, links, gates = header[0], at + 1, at + 1 + header[2]
+        total, at = _parameter(shared, chunk, place, at), gates + header[3]
+        if kind == FIXED:
+            total = total + _weighted_sum(shared, chunk, place, rows, links, gates)
         else:
-            for k in range(count):
-                weight = links[2 * k + 1] + round_shift(learned[k * LANES], WEIGHT_BITS)
-                total += round_shift(weight * lane[links[2 * k] * LANES], WEIGHT_BITS)
-        post = _activation(function, total)
-        values[node * LANES] = post
-        if kind != op.FIXED:
-            gate = (
-                arithmetic.tanh(_weighted_sum(offset(words, 6), words[5], lane))
-                if kind == op.MODULATED
-                else ONE
-            )
-            _learn(words, gate, clamp(post, -ONE, ONE), links, count, lane, learned)
-            words, learned = offset(words, 6 + 2 * words[5]), offset(learned, count * LANES)
-    for i in range(size):
-        target[i * LANES] = lane[words[i] * LANES]
-    for i in range(words[size]):
-        lane[(words[size + 1] + i) * LANES] = lane[words[size + 2 + i] * LANES]
+            for k in range(links, gates):
+                inborn = _parameter(shared, chunk, place, k)
+                change = round_shift(load(learned, (k - links) * LANES), WEIGHT_BITS)
+                weight = (inborn & _linked(inborn)) + change
+                total = total + round_shift(weight * load(chunk, rows[k] * LANES), WEIGHT_BITS)
+        post = _activation(header[1], total)
+        store(values, slot * LANES, post)
+        if kind != FIXED:
+            gate = broadcast(ONE)
+            if kind == MODULATED:
+                gate = arithmetic.tanh(_weighted_sum(shared, chunk, place, rows, gates, at))
+            _learn(shared, chunk, place, rows, links, gates, at, gate, clamp(post, -ONE, ONE), learned)
+            at, learned = at + 5, offset(learned, (gates - links) * LANES)
 
 
-def _weighted_sum(links: Pointer, count: int, lane: Pointer) -> int:
-    total = 0
-    for k in range(count):
-        total += round_shift(links[2 * k + 1] * lane[links[2 * k] * LANES], WEIGHT_BITS)
+def _linked(inborn: Integers) -> Integers:
+    """All bits set in the lanes that have the link."""
+    return (inborn - UNLINKED) >> 31
+
+
+def _weighted_sum(
+    shared: Pointer, chunk: Pointer, place: int, rows: Pointer, first: int, end: int
+) -> Integers:
+    total, k = broadcast(0), first + 0
+    while k < end:
+        product = _parameter(shared, chunk, place, k) * load(chunk, rows[k] * LANES)
+        total, k = total + round_shift(product, WEIGHT_BITS), opaque(k + 1)
     return total
 
 
 def _learn(
-    rates: Pointer, gate: int, post: int, links: Pointer, count: int, lane: Pointer, learned: Pointer
+    shared: Pointer,
+    chunk: Pointer,
+    place: int,
+    rows: Pointer,
+    first: int,
+    end: int,
+    rates: int,
+    gate: Integers,
+    post: Integers,
+    learned: Pointer,
 ) -> None:
-    a, b, c = (
-        round_shift(rates[0] * gate, 12),
-        round_shift(rates[1] * gate, 12),
-        round_shift(rates[2] * gate, 12),
-    )
-    d, e = round_shift(rates[3] * gate, 12), round_shift(rates[4] * gate, 12)
-    for k in range(count):
-        pre, inborn = clamp(lane[links[2 * k] * LANES], -ONE, ONE), links[2 * k + 1]
-        weight = inborn + round_shift(learned[k * LANES], WEIGHT_BITS)
+    a = round_shift(_parameter(shared, chunk, place, rates) * gate, 12)
+    b = round_shift(_parameter(shared, chunk, place, rates + 1) * gate, 12)
+    c = round_shift(_parameter(shared, chunk, place, rates + 2) * gate, 12)
+    d = round_shift(_parameter(shared, chunk, place, rates + 3) * gate, 12)
+    e = round_shift(_parameter(shared, chunk, place, rates + 4) * gate, 12)
+    for k in range(first, end):
+        pre, inborn = clamp(load(chunk, rows[k] * LANES), -ONE, ONE), _parameter(shared, chunk, place, k)
+        before = load(learned, (k - first) * LANES)
+        weight = inborn + round_shift(before, WEIGHT_BITS)
         decay = round_shift(round_shift(post * post, 12) * weight, WEIGHT_BITS)
         change = a * round_shift(pre * post, 12) + b * pre + c * post + d * ONE - e * decay
         lowest, highest = (-PLASTIC_LIMIT - inborn) << WEIGHT_BITS, (PLASTIC_LIMIT - inborn) << WEIGHT_BITS
-        learned[k * LANES] = clamp(learned[k * LANES] + round_shift(change, 4), lowest, highest)
+        after = clamp(before + round_shift(change, 4), lowest, highest)
+        store(learned, (k - first) * LANES, after & _linked(inborn))

@@ -7,8 +7,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from .circuit import Circuit
 from .kernel import compiled_step
-from .lanes import LANES
-from .native import aligned_zeros
+from .lanes import LANES, call
+from .native import Pointer, aligned_zeros, compile_native
 from .program import pack
 
 
@@ -45,6 +45,19 @@ class Machine:
         self._step(*self._arguments)
         return self._outputs.T[:lanes].copy()
 
+    def run(self, inputs: ArrayLike) -> NDArray[np.int32]:
+        """Many steps of a machine with one lane, in one compiled call. Inputs and outputs are (step, channel)."""
+        given = np.ascontiguousarray(inputs, np.int32)
+        (width, _), (results, _) = self._inputs.shape, self._outputs.shape
+        if len(self._owners) != 1 or given.shape[1:] != (width,):
+            raise ValueError(
+                f"run takes one lane and rows of {width}, not {len(self._owners)} and {given.shape}"
+            )
+        outputs = np.empty((len(given), results), np.int32)
+        rows = len(given), given.ctypes.data, width, outputs.ctypes.data, results
+        compile_native(_steps, "iIiIiiIIIIiiIIi").call(*rows, compiled_step().address, *self._arguments)
+        return outputs
+
     def signal(self, name: str) -> NDArray[np.int32]:
         """A signal's value in the last step, as (lane, element)."""
         first = self._program.signal_rows[name]
@@ -54,13 +67,40 @@ class Machine:
     def state(self) -> list[list[int]]:
         """Each lane's state, in the circuit's order."""
         return [
-            self._memory[lane // LANES, self._program.state_rows[owner], lane % LANES].tolist()
+            self._memory[lane // LANES, self._program.state_rows(owner), lane % LANES].tolist()
             for lane, owner in enumerate(self._owners)
         ]
 
     def checksums(self) -> list[int]:
         """For each lane, what the exported `NAME_checksum` gives."""
         return [state_checksum(values) for values in self.state()]
+
+
+def _steps(
+    count: int,
+    given: Pointer,
+    width: int,
+    produced: Pointer,
+    results: int,
+    step: int,
+    code: Pointer,
+    shared: Pointer,
+    private: Pointer,
+    memory: Pointer,
+    rows: int,
+    lanes: int,
+    inputs: Pointer,
+    outputs: Pointer,
+    stride: int,
+) -> int:
+    """Feeds lane 0 with each row of `given`. The arguments after `step` are that function's own."""
+    for row in range(count):
+        for channel in range(width):
+            inputs[channel * stride] = given[row * width + channel]
+        call(step, (code, shared, private, memory, rows, lanes, inputs, outputs, stride))
+        for channel in range(results):
+            produced[row * results + channel] = outputs[channel * stride]
+    return 1
 
 
 def state_checksum(values: list[int]) -> int:

@@ -5,12 +5,13 @@ parameter counts individuals, and has length 1 where all share the value. A stor
 population of one. `bits` says how many fraction bits a signal has, and changes no result.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import Field, PlainSerializer, PlainValidator
+from pydantic import Field, GetPydanticSchema, PlainSerializer, PlainValidator
 
 from .arithmetic import SUM_LIMIT
 from .network import Network, Whole
@@ -26,6 +27,11 @@ def _whole_numbers(value: Any) -> NDArray[np.int32]:
 
 
 Ints = Annotated[NDArray[np.int32], PlainValidator(_whole_numbers), PlainSerializer(np.ndarray.tolist)]
+ManyNetworks = Annotated[  # a tuple, or `wiring.Networks`
+    Sequence[Network],
+    GetPydanticSchema(lambda _, schema_of: schema_of(tuple[Network, ...])),
+    PlainSerializer(tuple, return_type=tuple[Network, ...]),
+]
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -136,7 +142,7 @@ class Graph(_Operation):
     parameters = ("networks",)
     op: Literal["graph"] = "graph"
     source: str  # 16-bit, Q12
-    networks: tuple[Network, ...]  # one for each individual
+    networks: ManyNetworks  # one for each individual
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

@@ -4,23 +4,22 @@ The kernel's memory is a stack of rows, each with one value for every lane: firs
 `private` data starts, then the parameters that differ between individuals, then state, then signals.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple, assert_never
 
 import numpy as np
 from numpy.typing import NDArray
 
 from . import operations as ops
-from .arithmetic import ACTIVATIONS
 from .circuit import Circuit
-from .network import Network
+from .overlay import ACTIVATION_CODES, Overlay, overlay_of
+from .wiring import Networks
 
 END, READ, WRITE, COPY, CONSTANT, DENSE, RESCALE, ACTIVATE, COMBINE, SELECT, GRAPH, LOOKUP = range(12)
 ADD, SUBTRACT, MULTIPLY, MIN, MAX = range(5)
-FIXED, MODULATED, LEARNING = range(3)
 WORDS = 9  # an instruction: code, target row, size, source row, and five words of its own
 
 _COMBINATIONS = {"add": ADD, "subtract": SUBTRACT, "multiply": MULTIPLY, "min": MIN, "max": MAX}
-_ACTIVATION_CODES = {name: code for code, name in enumerate(ACTIVATIONS)}
 Words = NDArray[np.int32]
 
 
@@ -28,11 +27,11 @@ class Program(NamedTuple):
     code: Words
     shared: Words  # (1 or individual, word): parameters that are the same in all lanes
     varying: Words  # (individual, word): copied into each lane's rows, from row 1
-    private: Words  # (individual, word): graphs and tables, read where they lie
+    private: Words  # (individual, word): tables, read where they lie
     kept_rows: int  # the rows below this one carry a lane from step to step
     rows: int
     signal_rows: dict[str, int]
-    state_rows: list[list[int]]  # for each individual, in the circuit's state order
+    state_rows: Callable[[int], list[int]]  # of an individual, in the circuit's state order
 
 
 class _Pool:
@@ -60,7 +59,7 @@ class _Pool:
 
 def pack(circuit: Circuit, *, one_individual_at_a_time: bool = False) -> Program:
     """With `one_individual_at_a_time`, all lanes run the individual whose row of `shared` is passed."""
-    return _Packer(circuit, one_individual_at_a_time).program
+    return _Packer(circuit, one_individual_at_a_time).program()
 
 
 class _Packer:
@@ -69,12 +68,12 @@ class _Packer:
         self.shared, self.varying, self.private = _Pool(), _Pool(), _Pool()
         self.code: list[int] = []
         self.row: dict[str, int] = {}
-        self.state_rows: list[list[int]] = [[] for _ in range(circuit.population)]
+        self.overlays: dict[str, Overlay] = {}
         sizes, operations = circuit.sizes, circuit.operations
         places = {op.name: self._place_parameters(op) for op in operations}
         self.rows = 1 + self.varying.width
-        state = {op.name: self._take(self._state_size(op)) for op in operations}
-        kept_rows = self.rows
+        self.state = state = {op.name: self._take(self._state_size(op)) for op in operations}
+        self.kept_rows = self.rows
 
         ranges = np.array([[channel.range for channel in circuit.interface.inputs]], np.int32)
         self.row[ops.INPUT] = self._take(sizes[ops.INPUT])
@@ -88,16 +87,17 @@ class _Packer:
                 self._emit(COPY, state[op.name], op.size, self.row[op.source])
         self._emit(END, 0, 0, 0)
 
-        population = circuit.population
-        self.program = Program(
+    def program(self) -> Program:
+        population = self.circuit.population
+        return Program(
             np.array(self.code, np.int32),
-            self.shared.joined(population if all_shared else 1),
+            self.shared.joined(population if self.all_shared else 1),
             self.varying.joined(population),
             self.private.joined(population),
-            kept_rows,
+            self.kept_rows,
             self.rows,
             self.row,
-            self.state_rows,
+            self._state_rows,
         )
 
     def _take(self, rows: int) -> int:
@@ -119,11 +119,15 @@ class _Packer:
                 return [self._place(values)]
             case ops.Dense():
                 return [self._place(_in_kernel_order(op.weights)), self._place(op.bias)]
+            case ops.Graph():
+                networks = Networks.of(op.networks)
+                overlay = self.overlays[op.name] = overlay_of(networks.wirings, self.circuit.sizes[op.source])
+                return [self._place(overlay.numbers(networks)), self._place(overlay.outputs)]
         return []
 
     def _state_size(self, op: ops.Operation) -> int:
         if isinstance(op, ops.Graph):
-            return max(len(network.nodes) + network.learning_links() for network in op.networks)
+            return self.overlays[op.name].state_size
         return op.size if isinstance(op, ops.Delay) else 0
 
     def _emit_operation(self, op: ops.Operation, places: list[int], state: int) -> None:
@@ -139,7 +143,7 @@ class _Packer:
                 settings = np.array([op.gain, op.offset, op.shift, op.low, op.high]).T
                 self._emit(RESCALE, target, size, row[op.source], self.shared.add(settings[None]))
             case ops.Activate():
-                self._emit(ACTIVATE, target, size, row[op.source], _ACTIVATION_CODES[op.function], op.shift)
+                self._emit(ACTIVATE, target, size, row[op.source], ACTIVATION_CODES[op.function], op.shift)
             case ops.Combine():
                 self._emit(COMBINE, target, size, row[op.source], row[op.other], _COMBINATIONS[op.function])
             case ops.Select():
@@ -149,10 +153,8 @@ class _Packer:
                 self._emit(COPY, target + sizes[op.source], sizes[op.other], row[op.other])
             case ops.Delay():
                 self._emit(COPY, target, size, state)
-                for rows_so_far in self.state_rows:
-                    rows_so_far += range(state, state + size)
             case ops.Graph():
-                self._emit(GRAPH, target, size, 0, self.private.add(self._graphs(op, state)))
+                self._emit_graph(op, places, state)
             case ops.Lookup():
                 _, inputs, levels, _ = op.tables.shape
                 width = -(-size // 4) * 4
@@ -171,16 +173,25 @@ class _Packer:
             case _:
                 assert_never(op)
 
-    def _graphs(self, op: ops.Graph, state: int) -> Words:
-        inputs = self.circuit.sizes[op.source]
-        values = self._take(max(len(network.nodes) for network in op.networks))
-        encoded = [_encode(network, inputs, self.row[op.source], values, state) for network in op.networks]
-        for individual, rows_so_far in enumerate(self.state_rows):
-            rows_so_far += encoded[individual % len(encoded)][1]
-        block = np.zeros((len(encoded), max(len(words) for words, _ in encoded)), np.int32)
-        for individual, (words, _) in enumerate(encoded):
-            block[individual, : len(words)] = words
-        return block
+    def _emit_graph(self, op: ops.Graph, places: list[int], state: int) -> None:
+        overlay = self.overlays[op.name]
+        slots = len(overlay.headers)
+        values = self._take(slots)
+        tables = overlay.headers, overlay.source_rows(self.row[op.source], values, state)
+        headers, rows = (self.shared.add(table[None]) for table in tables)
+        self._emit(GRAPH, values, slots, state + overlay.remembered, places[0], headers, rows)
+        self._emit(SELECT, self.row[op.name], self.circuit.sizes[op.name], values, places[1])
+        if overlay.remembered:
+            self._emit(COPY, state, slots, values)
+
+    def _state_rows(self, individual: int) -> list[int]:
+        rows: list[int] = []
+        for op in self.circuit.operations:
+            if isinstance(op, ops.Graph):
+                rows += (self.state[op.name] + self.overlays[op.name].state_of(individual)).tolist()
+            else:
+                rows += range(self.state[op.name], self.state[op.name] + self._state_size(op))
+        return rows
 
 
 def _in_kernel_order(weights: Words) -> Words:
@@ -194,29 +205,3 @@ def _in_kernel_order(weights: Words) -> Words:
     fours = words[:, :, :whole].reshape(individuals, groups, whole // 4, 4, pairs)
     words[:, :, :whole] = fours.swapaxes(3, 4).reshape(individuals, groups, whole, pairs)
     return words
-
-
-def _encode(
-    network: Network, inputs: int, source: int, values: int, state: int
-) -> tuple[list[int], list[int]]:
-    """The words that `kernel._graph` reads, and the rows of the network's state."""
-    remembered = network.remembered(inputs)
-    memory_row = {node: state + index for index, node in enumerate(remembered)}
-    learned = state + len(remembered)
-    words = [len(network.nodes), values, learned]
-    for node in network.nodes:
-        ordinary: list[int] = []
-        modulatory: list[int] = []
-        for link in node.links:
-            if link.delayed:
-                row = memory_row[link.source - inputs]
-            else:
-                row = source + link.source if link.source < inputs else values + link.source - inputs
-            (modulatory if link.modulatory else ordinary).extend((row, link.weight))
-        kind = FIXED if node.rates is None else MODULATED if modulatory else LEARNING
-        words += [kind, _ACTIVATION_CODES[node.activation], node.bias, len(ordinary) // 2, *ordinary]
-        if node.rates is not None:
-            words += [*node.rates, len(modulatory) // 2, *modulatory]
-    words += [values + node for node in network.outputs]
-    words += [len(remembered), state, *(values + node for node in remembered)]
-    return words, list(range(state, learned + network.learning_links()))

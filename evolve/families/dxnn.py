@@ -2,29 +2,23 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import ClassVar, Literal, NamedTuple
+from typing import ClassVar, Literal
 
+import numpy as np
 from pydantic import Field
 
 from ..circuit.arithmetic import ONE, UNIT_BITS
 from ..circuit.builder import Builder
 from ..circuit.channels import MAX_CHANNELS, Interface
 from ..circuit.circuit import Circuit
-from ..circuit.network import MAX_FAN_IN, MAX_NODES, RATE_LIMIT, WEIGHT_BITS, Link, Network, Node
-from ..genomes.dxnn import BIAS, RATES, DxnnSpace, Genome, Topology
+from ..circuit.network import MAX_FAN_IN, MAX_NODES, RATE_LIMIT, WEIGHT_BITS
+from ..circuit.wiring import NO_GENE, RATE, Blank, Networks, Wiring, gather, link_role
+from ..genomes.dxnn import BIAS, RATES, DxnnSpace, Genome, Neuron
 from .family import Family
 
 _RATE_COUNTS = {"none": 0, "hebbian": 1, "oja": 1, "neuromodulated": 4}
 _WIDEST_GROUP = MAX_FAN_IN // 4  # so that a neuron has room for any one group, and more
-_WEIGHT_ONE = 1 << WEIGHT_BITS
-
-
-class _Wiring(NamedTuple):
-    """A node, with places in the genome's weights instead of values."""
-
-    bias: int | None
-    links: list[tuple[int, int, bool, bool]]
-    rates: range | None
+_ONE_OF_ROLE = np.array([ONE, *[1 << WEIGHT_BITS] * 4, ONE], np.float64)  # the bias, the links, the rates
 
 
 class Dxnn(Family):
@@ -54,55 +48,43 @@ class Dxnn(Family):
 
     def lower(self, interface: Interface, space: DxnnSpace, genomes: Sequence[Genome]) -> Circuit:
         builder = Builder(interface)
-        networks = [self._network(space, genome) for genome in genomes]
-        return builder.finish(builder.graph("network", builder.inputs(UNIT_BITS), networks))
-
-    def _network(self, space: DxnnSpace, genome: Genome) -> Network:
-        wirings, outputs = _wire(space, genome.topology)
-        weights = genome.weights
-        nodes = [
-            Node(
-                "tanh",
-                0 if bias is None else round(weights[bias] * ONE),
-                tuple(
-                    [
-                        Link(source, round(weights[gene] * _WEIGHT_ONE), delayed, modulatory)
-                        for source, gene, delayed, modulatory in links
-                    ]
-                ),
-                self._rates(weights[rates.start : rates.stop]) if rates else None,
-            )
-            for bias, links, rates in wirings
+        wirings = [
+            _wire(space, self.plasticity, genome.topology.neurons, genome.topology.outputs)
+            for genome in genomes
         ]
-        return Network(tuple(nodes), outputs)
-
-    def _rates(self, genes: list[float]) -> tuple[int, int, int, int, int]:
-        a, b, c, d, *_ = [max(-RATE_LIMIT, min(round(gene * ONE), RATE_LIMIT)) for gene in genes] + [0] * 3
-        return a, b, c, d, a if self.plasticity == "oja" else 0
+        genes, roles = gather(wirings, [genome.weights for genome in genomes])
+        numbers = np.rint(genes * _ONE_OF_ROLE[roles]).astype(np.int32)
+        if space.rates:
+            numbers = np.where(roles == RATE, numbers.clip(-RATE_LIMIT, RATE_LIMIT), numbers)
+        return builder.finish(builder.graph("network", builder.inputs(UNIT_BITS), Networks(wirings, numbers)))
 
 
 @lru_cache(maxsize=64)  # tuning lowers one topology many times
-def _wire(space: DxnnSpace, topology: Topology) -> tuple[list[_Wiring], tuple[int, ...]]:
+def _wire(space: DxnnSpace, plasticity: str, neurons: tuple[Neuron, ...], outputs: tuple[int, ...]) -> Wiring:
     """Nodes stand in the order of their layers. A link from the same or a later layer is delayed."""
-    neurons, first = topology.neurons, len(space.input_groups)
-    inputs = sum(map(len, space.input_groups))
+    first, inputs = len(space.input_groups), sum(map(len, space.input_groups))
     order = sorted(range(len(neurons)), key=lambda index: neurons[index].layer)
     places = {index: place for place, index in enumerate(order)}
-    wirings = []
+    nodes = []
     for index in order:
         layer, _, groups = neurons[index]
-        own, links = {}, []
+        own: dict[str, range] = {}
+        weights: list[int] = []
+        sources: list[int] = []
+        roles: list[int] = []
         for source, genes, modulatory in groups:
             if isinstance(source, str):
                 own[source] = genes
-            elif source < first:
-                channels = zip(space.input_groups[source], genes, strict=True)
-                links += [(channel, gene, False, modulatory) for channel, gene in channels]
-            else:
-                delayed = neurons[source - first].layer >= layer
-                links.append((inputs + places[source - first], genes.start, delayed, modulatory))
-        learns = not space.modulated or any(group.modulatory for group in groups)
-        wirings.append(
-            _Wiring(own[BIAS].start if BIAS in own else None, links, own.get(RATES) if learns else None)
+                continue
+            weights += genes
+            sources += space.input_groups[source] if source < first else [inputs + places[source - first]]
+            delayed = source >= first and neurons[source - first].layer >= layer
+            roles += [link_role(delayed, modulatory)] * len(genes)
+        rates = []
+        if RATES in own and (not space.modulated or any(group.modulatory for group in groups)):
+            a, b, c, d, *_ = *own[RATES], NO_GENE, NO_GENE, NO_GENE
+            rates = [a, b, c, d, a if plasticity == "oja" else NO_GENE]
+        nodes.append(
+            Blank("tanh", own[BIAS].start if BIAS in own else NO_GENE, weights, sources, roles, rates)
         )
-    return wirings, tuple(places[index] for index in topology.outputs)
+    return Wiring(nodes, [places[index] for index in outputs])

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
+from weakref import WeakKeyDictionary
 
 from pydantic import Field
 
@@ -9,8 +10,9 @@ from ..circuit.arithmetic import UNIT_BITS
 from ..circuit.builder import Builder, quantise
 from ..circuit.channels import MAX_CHANNELS, Interface
 from ..circuit.circuit import Circuit
-from ..circuit.network import MAX_FAN_IN, MAX_NODES, WEIGHT_BITS, Link, Network, Node
-from ..genomes.neat import Genome, NeatSpace
+from ..circuit.network import MAX_FAN_IN, MAX_NODES, WEIGHT_BITS
+from ..circuit.wiring import BIAS, DELAYED_LINK, LINK, NO_GENE, Blank, Networks, Wiring, gather
+from ..genomes.neat import Genome, NeatSpace, Topology
 from .family import WEIGHT_LIMIT, Family
 
 
@@ -36,15 +38,28 @@ class Neat(Family):
 
     def lower(self, interface: Interface, space: NeatSpace, genomes: Sequence[Genome]) -> Circuit:
         builder = Builder(interface)
-        networks = [_network(genome) for genome in genomes]
-        return builder.finish(builder.graph("network", builder.inputs(UNIT_BITS), networks))
+        wirings = [_wiring(genome.topology) for genome in genomes]
+        genes, roles = gather(wirings, [genome.weights for genome in genomes])
+        numbers = quantise(genes, WEIGHT_BITS, WEIGHT_LIMIT)
+        numbers[roles == BIAS] <<= UNIT_BITS - WEIGHT_BITS
+        return builder.finish(builder.graph("network", builder.inputs(UNIT_BITS), Networks(wirings, numbers)))
 
 
-def _network(genome: Genome) -> Network:
-    weights = quantise(genome.weights, WEIGHT_BITS, WEIGHT_LIMIT).tolist()
-    nodes = []
-    for unit in genome.topology.units:
-        bias = 0 if unit.bias_gene is None else weights[unit.bias_gene] << (UNIT_BITS - WEIGHT_BITS)
-        oldest = [weights[gene] for gene in unit.genes[:MAX_FAN_IN]]
-        nodes.append(Node(unit.activation, bias, tuple(map(Link, unit.sources, oldest, unit.delayed))))
-    return Network(tuple(nodes), tuple(range(len(nodes) - genome.topology.outputs, len(nodes))))
+_known_wirings: WeakKeyDictionary[Topology, Wiring] = WeakKeyDictionary()
+
+
+def _wiring(topology: Topology) -> Wiring:
+    if (wiring := _known_wirings.get(topology)) is None:
+        oldest = slice(MAX_FAN_IN)
+        nodes = [
+            Blank(
+                unit.activation,
+                NO_GENE if unit.bias_gene is None else unit.bias_gene,
+                unit.genes[oldest],
+                unit.sources[oldest],
+                [DELAYED_LINK if delayed else LINK for delayed in unit.delayed[oldest]],
+            )
+            for unit in topology.units
+        ]
+        wiring = _known_wirings[topology] = Wiring(nodes, range(len(nodes) - topology.outputs, len(nodes)))
+    return wiring

@@ -43,6 +43,13 @@ class Topology:
     nodes: tuple[NodeGene, ...]  # in the order of computation: hidden nodes, then the outputs
     links: tuple[LinkGene, ...]  # by rising innovation number
 
+    def __hash__(self) -> int:
+        return self._hash
+
+    @cached_property
+    def _hash(self) -> int:
+        return hash(self.links)
+
     @property
     def hidden(self) -> int:
         return len(self.nodes) - self.outputs
