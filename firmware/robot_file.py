@@ -72,6 +72,7 @@ class Actuator(_Wire):
     pulse_us: Pulses = Field(default_factory=lambda: [1000, 2000])
     safe: RawValue | None = None
     safe_duty: int = Field(default=0, ge=0, le=100)
+    safe_pulse_us: int | None = None
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -80,8 +81,9 @@ class Actuator(_Wire):
             raise ValueError("direction goes with pwm")
         if "safe_duty" in self.model_fields_set and self.pwm is None:
             raise ValueError("safe_duty goes with pwm")
-        if "pulse_us" in self.model_fields_set and self.servo is None:
-            raise ValueError("pulse_us goes with servo")
+        for key in ("pulse_us", "safe_pulse_us"):
+            if key in self.model_fields_set and self.servo is None:
+                raise ValueError(f"{key} goes with servo")
         return self
 
 

@@ -14,6 +14,7 @@ from .robot_file import Actuator, Module, Sensor
 
 DEFAULT_WATCHDOG_MS = 250
 MAX_WATCHDOG_MS = 8000
+SERVO_DEAD_BAND_US = 5
 FINE_SCALE = 0.1  # below it, a physical value read as a raw one is at least ten times too small
 
 
@@ -205,18 +206,36 @@ def _actuator(channel: Channel, actuator: Actuator, pins: _Pins) -> ActuatorWire
     )
     if use == "pwm":
         _check_safe_duty(channel, wired, actuator.safe_duty)
+    elif use == "servo":
+        _check_safe_pulse(channel, wired, actuator.safe_pulse_us)
     return wired
+
+
+def _safe_level(wired: ActuatorWire) -> int:
+    distance = wired.sign * (wired.safe - wired.origin)
+    distance = max(distance, 0) if wired.direction is None else abs(distance)
+    return min((distance * wired.gain + 32768) >> 16, FULL_SCALE)
 
 
 def _check_safe_duty(channel: Channel, wired: ActuatorWire, declared: int) -> None:
     """Most drivers turn at any duty but 0, so another one must be asked for by its number."""
-    distance = wired.sign * (wired.safe - wired.origin)
-    distance = max(distance, 0) if wired.direction is None else abs(distance)
-    level = min((distance * wired.gain + 32768) >> 16, FULL_SCALE)
+    level = _safe_level(wired)
     percent = max(round(100 * level / FULL_SCALE), int(level > 0))
     if percent != declared:
         raise InputError(
             f"{channel.name} would get {percent}% duty while disarmed, from its safe value of raw {wired.safe}; "
             f"0% is at raw {wired.origin}. Look at its direction pin, sign, offset and safe value or, if its "
             f"driver rests at that duty, write safe_duty = {percent}"
+        )
+
+
+def _check_safe_pulse(channel: Channel, wired: ActuatorWire, declared: int | None) -> None:
+    """A wheel's servo turns at any pulse but the middle one, so another must be asked for by its number."""
+    pulse = wired.pulse_low + ((wired.pulse_span * _safe_level(wired) + 2048) >> 12)
+    wanted = wired.pulse_low + wired.pulse_span // 2 if declared is None else declared
+    if abs(pulse - wanted) > SERVO_DEAD_BAND_US:
+        raise InputError(
+            f"{channel.name} would get pulses of {pulse} us while disarmed, not {wanted} us, from its safe value "
+            f"of raw {wired.safe}. Look at its sign, offset and safe value or, if nothing turns at that pulse, "
+            f"write safe_pulse_us = {pulse}"
         )

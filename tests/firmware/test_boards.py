@@ -148,7 +148,9 @@ class Uno:
         wiring = {
             "sensors": {"a": {"adc": "A0"}, "b": {"adc": "A3"}},
             "actuators": {
-                "motor": motor | {"safe": LOW // 2} | ({"safe_duty": 25} if "pwm" in motor else {})
+                "motor": motor
+                | {"safe": LOW // 2}
+                | ({"safe_duty": 25} if "pwm" in motor else {"safe_pulse_us": 1250})
             },
         }
         self.image = build_robot(CONTROLLER, robot_of(folder, {"board": "uno", **wiring, **more}), folder)[0]

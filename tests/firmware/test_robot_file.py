@@ -38,6 +38,7 @@ def motor(**keys):
         (motor(pwm="PA0"), "the pin PA0 is wired to both a and motor"),
         (motor(pwm="PB6"), "has no pwm pin 'PB6'; it has PC6"),
         (motor(servo="PB6"), "exactly one of pwm, servo"),
+        (motor(safe_pulse_us=1500), "safe_pulse_us goes with servo"),
         (motor(limits=[5, 1]), "low below high"),
         (motor(limits=[-9000, 0]), "outside its range"),
         (motor(limits=[100, 200]), "the safe value of motor, 0, is outside its limits"),
@@ -81,7 +82,7 @@ def wired_for(low, high, sensor=(), **actuator):
     controller = Controller(builder.finish(builder.inputs()), 0.02)
     wires = {
         "sensors": {"a": {"adc": "PA0", **dict(sensor)}},
-        "actuators": {"motor": {"pwm": "PC6"} | actuator},
+        "actuators": {"motor": actuator if "servo" in actuator else {"pwm": "PC6"} | actuator},
     }
     module = Module.model_validate({"board": "stm32f405", **wires})
     return wire(controller, load_board(module.board), module).actuators[0]
@@ -109,6 +110,22 @@ def test_a_duty_while_disarmed_must_be_asked_for(low, keys, percent):
     with pytest.raises(InputError, match=f"would get {percent}% duty while disarmed"):
         wired_for(low, 6, **keys)
     assert wired_for(low, 6, **keys, safe_duty=percent).use == "pwm"
+
+
+@pytest.mark.parametrize(
+    ("low", "keys", "pulse"),
+    [(0, {}, 1000), (0, {"sign": -1}, 2000), (-6, {"offset": 200}, 1549), (-6, {"safe": -1024}, 1250)],
+)
+def test_a_pulse_off_the_middle_while_disarmed_must_be_asked_for(low, keys, pulse):
+    with pytest.raises(InputError, match=f"pulses of {pulse} us while disarmed, not 1500 us"):
+        wired_for(low, 6, servo="PB6", **keys)
+    assert wired_for(low, 6, servo="PB6", **keys, safe_pulse_us=pulse).use == "servo"
+
+
+def test_a_speed_controller_without_reverse_is_not_left_at_half_throttle():
+    assert wired_for(-6, 6, servo="PB6").safe == 0
+    with pytest.raises(InputError, match="pulses of 1500 us while disarmed, not 1000 us"):
+        wired_for(-6, 6, servo="PB6", safe_pulse_us=1000)
 
 
 def test_physical_units_are_not_taken_for_raw_values(tmp_path):

@@ -254,7 +254,8 @@ def test_a_step_longer_than_the_period_is_an_overrun(tmp_path):
             lambda x: {PWM: 4096 * abs(x) / HIGH, DIRECTION: int(x < 0)},
         ),
         (
-            {"servo": "SERVO", "pulse_us": [900, 2100], "offset": 100, "limits": [-500, 700]},
+            {"servo": "SERVO", "pulse_us": [900, 2100], "offset": 100, "limits": [-500, 700]}
+            | {"safe_pulse_us": 1529},
             lambda x: {SERVO: 900 + 1200 * (min(max(x, -500), 700) + 100 - LOW) / (HIGH - LOW)},
         ),
     ],
