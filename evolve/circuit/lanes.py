@@ -160,6 +160,16 @@ def call(typing: Any, address: Any, arguments: Any) -> Any:
 
 
 @intrinsic  # type: ignore[untyped-decorator]
+def draw_number(typing: Any, pointer: Any, index: Any) -> Any:
+    """Adds 1 to a 64-bit counter that threads share, and gives its value before."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.atomic_rmw("add", builder.gep(values[0], [values[1]]), ir.IntType(64)(1), "monotonic")
+
+    return types.int64(pointer, types.intp), emit
+
+
+@intrinsic  # type: ignore[untyped-decorator]
 def opaque(typing: Any, value: Any) -> Any:
     """The same integer, hidden from the optimiser. On a counter, it keeps a short loop rolled up."""
 

@@ -62,13 +62,13 @@ class _Block:
         self.head = (self.job.ctypes.data, self.slots.ctypes.data)
         self.tail = tuple(buffer.ctypes.data for buffer in self.buffers)
 
-    def prepare(self, program: Program, trials: int, episodes: range, results: Sequence[int]) -> None:
+    def prepare(self, program: Program, trials: int, slots: int, results: Sequence[int]) -> None:
         if len(self.memory) < program.rows * CAPACITY:
             self.memory = aligned_zeros(program.rows * CAPACITY, np.int32)
         else:
             self.memory[: program.rows * CAPACITY] = 0  # idle lanes must hold valid indices
         widths = (program.rows, program.kept_rows, program.varying.shape[1], program.private.shape[1])
-        self.job[rollout.TRIALS :] = (trials, episodes.start, episodes.stop, *widths, False)
+        self.job[rollout.TRIALS :] = (trials, len(program.varying), slots, *widths, False)
         arrays = (program.code, program.shared, program.varying, program.private, self.memory)
         self._arguments = (*self.head, *(array.ctypes.data for array in arrays), *self.tail, *results)
 
@@ -98,16 +98,17 @@ class Engine:
         program = pack(fold(circuit) if worth_folding else circuit)
         episodes = circuit.population * len(keys)
         trials = np.array(list(zip_longest(keys, noise_keys, fillvalue=0.0)), np.float64)
-        arrays = (trials, np.zeros(episodes), np.zeros(episodes, np.int64))
-        results = [array.ctypes.data for array in arrays]
+        queue = np.zeros(rollout.TRIALS_BEGUN + circuit.population, np.int64)
+        scores, lengths = np.zeros(episodes), np.zeros(episodes, np.int64)
+        results = [array.ctypes.data for array in (queue, trials, scores, lengths)]
         parts = max(1, int(min(len(self._blocks), episodes, self._last_work / SECONDS_WORTH_A_THREAD)))
-        shares = [range(episodes * part // parts, episodes * (part + 1) // parts) for part in range(parts)]
-        for block, share in zip(self._blocks, shares, strict=False):
-            block.prepare(program, len(keys), share, results)
+        slots = min(CAPACITY // robot.modules, -(-episodes // parts))
+        for block in self._blocks[:parts]:
+            block.prepare(program, len(keys), slots, results)
         statuses = self._run_blocks(self._blocks[:parts])
         if any(status != OK for status in statuses):
             raise self.physics.failure()
-        return Outcome(arrays[1].reshape(-1, len(keys)), int(arrays[2].sum()) * robot.modules)
+        return Outcome(scores.reshape(-1, len(keys)), int(lengths.sum()) * robot.modules)
 
     def _run_blocks(self, blocks: Sequence[_Block]) -> list[int]:
         # Compiled code does not see Ctrl-C, so this thread only waits while a long batch runs.

@@ -1,12 +1,12 @@
 """The compiled loop that runs a queue of episodes in one block of lanes.
 
-An episode that ends gives its lanes to the next in the queue. Once the queue is empty, the last
-live episode moves into the gap, so that the live lanes stay together.
+An episode that ends gives its lanes to the next from the queue, which all threads share. Once the queue
+is empty, the last live episode moves into the gap, so that the live lanes stay together.
 """
 
 from functools import cache
 
-from ..circuit.lanes import LANES, call, offset
+from ..circuit.lanes import LANES, call, draw_number, offset
 from ..circuit.native import Native, Pointer, compile_native
 from .disturbance import clear_outputs
 from .layout import CAPACITY, GOING, OK, RAISED, STRIDE, deliver_messages, score, verdict
@@ -15,12 +15,16 @@ from .layout import CAPACITY, GOING, OK, RAISED, STRIDE, deliver_messages, score
 CIRCUIT, START, SENSE, STEP, DISTURB_INPUTS, DISTURB_OUTPUTS = range(6)
 MODULES, STEPS, WORLD_ROWS, ARRAYS_START, ARRAY_WORDS, VECTORISED, OUTPUT_ROWS = range(6, 13)
 SENSORS, ACTUATORS, MESSAGES, LINK_FLAGS = range(13, 17)
-TRIALS, FIRST, END, ROWS, KEPT_ROWS, VARYING, PRIVATE, STOP, JOB_SIZE = range(17, 26)
+TRIALS, POPULATION, SLOTS, ROWS, KEPT_ROWS, VARYING, PRIVATE, STOP, JOB_SIZE = range(17, 26)
+# The counters of a queue, all 0 at first. Each individual has one for the trials that it has begun.
+EPISODES_BEGUN, NEXT_INDIVIDUAL, TRIALS_BEGUN = range(3)
+_NONE = -1
+_FLOAT_LANES = 8
 
 
 @cache
 def compiled_rollout() -> Native:
-    return compile_native(rollout, "LLIIIIIFIIFFFFL")
+    return compile_native(rollout, "LLIIIIIFIIFFLFFL")
 
 
 def rollout(
@@ -36,21 +40,24 @@ def rollout(
     outputs: Pointer,
     params: Pointer,
     disturbances: Pointer,
+    queue: Pointer,
     keys: Pointer,
     scores: Pointer,
     lengths: Pointer,
 ) -> int:
     """Episode e is trial e % trials of individual e // trials. Fills in its score and its length in steps."""
-    modules, waiting = job[MODULES], job[FIRST]
-    episode_in, began = slots, offset(slots, CAPACITY)
-    live = min(CAPACITY // modules, job[END] - waiting)
+    modules, episode_in, began = job[MODULES], slots, offset(slots, CAPACITY)
+    live = 0
+    while live < job[SLOTS]:
+        episode = _claim(job, queue, _NONE)
+        if episode == _NONE:
+            break
+        if not _begin(job, episode, _NONE, live * modules, varying, memory, world, outputs, params, keys):
+            return RAISED
+        episode_in[live], began[live] = episode, 0
+        live += 1
     for lane in range(live * modules, _padded(job, live * modules)):
         _park(job, world, params, lane)
-    for slot in range(live):
-        if not _begin(job, waiting, slot * modules, varying, memory, world, outputs, params, keys):
-            return RAISED
-        episode_in[slot], began[slot] = waiting, 0
-        waiting += 1
 
     clock, deadline = 0, job[STEPS]
     while live > 0:
@@ -59,8 +66,9 @@ def rollout(
         while outcome == OK and clock < deadline:
             if job[STOP] or call(job[SENSE], (world, params, inputs, padded)) != OK:
                 return RAISED
+            whole = (lanes + LANES - 1) & -LANES
             deliver_messages(
-                world, inputs, outputs, padded, job[SENSORS], job[ACTUATORS], job[MESSAGES], job[LINK_FLAGS]
+                world, inputs, outputs, whole, job[SENSORS], job[ACTUATORS], job[MESSAGES], job[LINK_FLAGS]
             )
             if job[DISTURB_INPUTS]:
                 call(job[DISTURB_INPUTS], (disturbances, inputs, outputs, padded))
@@ -80,23 +88,38 @@ def rollout(
                 continue
             scores[episode_in[slot]] = score(world, first, modules)
             lengths[episode_in[slot]] = clock - began[slot]
-            if waiting < job[END]:
-                if not _begin(job, waiting, first, varying, memory, world, outputs, params, keys):
+            resident = episode_in[slot] // job[TRIALS]
+            episode = _claim(job, queue, resident)
+            if episode != _NONE:
+                if not _begin(job, episode, resident, first, varying, memory, world, outputs, params, keys):
                     return RAISED
-                episode_in[slot], began[slot] = waiting, clock
-                waiting += 1
+                episode_in[slot], began[slot] = episode, clock
             else:
                 live -= 1
                 episode_in[slot], began[slot] = episode_in[live], began[live]
                 for module in range(modules):
-                    _move(job, live * modules + module, first + module, memory, world, outputs)
+                    if slot != live:
+                        _move(job, live * modules + module, first + module, memory, world, outputs)
                     _park(job, world, params, live * modules + module)
     return OK
 
 
+def _claim(job: Pointer, queue: Pointer, resident: int) -> int:
+    """An episode that nobody has begun, if possible of the individual whose weights the lanes hold."""
+    trials, individual = job[TRIALS], resident
+    if draw_number(queue, EPISODES_BEGUN) >= job[POPULATION] * trials:
+        return _NONE
+    while True:
+        if individual != _NONE:
+            trial = draw_number(queue, TRIALS_BEGUN + individual)
+            if trial < trials:
+                return int(individual * trials + trial)
+        individual = draw_number(queue, NEXT_INDIVIDUAL) % job[POPULATION]
+
+
 def _padded(job: Pointer, lanes: int) -> int:
     """Whole vectors are quicker than a remainder."""
-    return (lanes + LANES - 1) & -LANES if job[VECTORISED] else lanes
+    return (lanes + _FLOAT_LANES - 1) & -_FLOAT_LANES if job[VECTORISED] and lanes > 1 else lanes
 
 
 def _column(job: Pointer, memory: Pointer, lane: int) -> Pointer:
@@ -106,6 +129,7 @@ def _column(job: Pointer, memory: Pointer, lane: int) -> Pointer:
 def _begin(
     job: Pointer,
     episode: int,
+    resident: int,
     first: int,
     varying: Pointer,
     memory: Pointer,
@@ -118,7 +142,7 @@ def _begin(
     for lane in range(first, first + job[MODULES]):
         column = _column(job, memory, lane)
         column[0] = individual * job[PRIVATE]
-        for word in range(words):
+        for word in range(words if individual != resident else 0):
             column[(1 + word) * LANES] = varying[individual * words + word]
         for row in range(1 + words, job[KEPT_ROWS]):
             column[row * LANES] = 0
