@@ -4,9 +4,10 @@ import difflib
 import json
 import os
 import secrets
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 import platformdirs
 
@@ -18,14 +19,26 @@ MAX_SOURCE_BYTES = 4 * 2**20  # of what people write by hand, which is slow to p
 
 
 def read_text(path: PathLike, most: int = MAX_FILE_BYTES) -> str:
+    with opened_text(path, most) as stream:
+        return stream.read()
+
+
+@contextmanager
+def opened_text(path: PathLike, most: int = MAX_FILE_BYTES) -> Iterator[TextIO]:
     file = Path(path)
     try:
         if file.stat().st_size > most:
             raise InputError(f"{file} is larger than the limit of {most // 2**20} MiB")
-        return file.read_text(encoding="utf-8-sig")
+        with file.open(encoding="utf-8-sig") as stream:
+            yield stream
     except OSError as error:
         raise InputError(f"cannot read {file}: {error.strerror}") from error
     except UnicodeDecodeError as error:
+        if file.match("checkpoint*.npz"):
+            raise InputError(
+                f"{file} is a checkpoint, which only resumes its run; "
+                "the run's controller is controller.json beside it, or best-so-far.json until it ends"
+            ) from error
         raise InputError(f"{file} is not UTF-8 text; save it as UTF-8") from error
 
 

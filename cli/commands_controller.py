@@ -106,9 +106,7 @@ def replay(
     from ..evolve.replay import replay
 
     loaded = Controller.load(controller)
-    display.table(
-        [channel.name for channel in loaded.interface.outputs], replay(loaded, inputs).tolist(), as_json
-    )
+    display.table([channel.name for channel in loaded.interface.outputs], replay(loaded, inputs), as_json)
 
 
 @app.command()

@@ -14,6 +14,9 @@ from ..progress import Progress
 from .validation_text import summary_lines, verdict_lines
 
 if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
     from ..evolve.circuit.controller import Controller
     from ..evolve.run import EvolveResult
     from ..evolve.scoring import Evaluation
@@ -24,6 +27,7 @@ if TYPE_CHECKING:
 
 Lines = Sequence[tuple[str, str]]
 _SECONDS_BETWEEN_LOG_LINES = 5.0
+_ROWS_PRINTED_AT_ONCE = 4096
 
 
 def show(data: Mapping[str, Any], lines: Lines, as_json: bool) -> None:
@@ -81,14 +85,17 @@ def port(url: str, as_json: bool) -> None:
     print(json.dumps({"port": url}) if as_json else url, flush=True)
 
 
-def table(header: Sequence[str], rows: Sequence[Sequence[int]], as_json: bool) -> None:
+def table(header: Sequence[str], rows: "NDArray[np.int32]", as_json: bool) -> None:
     if as_json:
-        show({"channels": header, "rows": rows}, (), as_json)
+        show({"channels": header, "rows": rows.tolist()}, (), as_json)
         return
     from ..files import spreadsheet_text
 
-    names = [spreadsheet_text(name) for name in header]
-    csv.writer(sys.stdout, lineterminator="\n").writerows([names, *rows])
+    csv.writer(sys.stdout, lineterminator="\n").writerow(map(spreadsheet_text, header))
+    line = ",".join(["%d"] * len(header)) + "\n"
+    for first in range(0, len(rows), _ROWS_PRINTED_AT_ONCE):
+        block = rows[first : first + _ROWS_PRINTED_AT_ONCE]
+        sys.stdout.write(line * len(block) % tuple(block.ravel().tolist()))
 
 
 def evaluation(result: "Evaluation", as_json: bool) -> None:

@@ -38,6 +38,14 @@ def test_random_circuits(lanes, circuits, steps, population):
         assert_equal_to_oracle(circuit, owners, seed, steps)
 
 
+def test_many_steps_in_one_call():
+    for seed in range(30):
+        circuit = random_circuit(seed, 1)
+        machine, oracle, rows = Machine(circuit), Oracle(circuit), random_inputs(circuit, [seed], 12)
+        outputs = [*machine.run(rows[:5]).tolist(), *machine.run(rows[5:]).tolist()]
+        assert outputs == [oracle.step(row) for row in rows], seed
+
+
 @pytest.mark.parametrize("order", ["abc", "cba"])
 def test_a_chain_of_delays_in_either_order(order):
     sources = {"a": "input", "b": "a", "c": "b"}

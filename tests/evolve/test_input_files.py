@@ -1,8 +1,12 @@
 import numpy as np
 import pytest
 from oracle import Oracle
+from random_circuits import interface_of
 
 from evoflash.errors import InputError
+from evoflash.evolve.circuit import operations as ops
+from evoflash.evolve.circuit.circuit import Circuit
+from evoflash.evolve.circuit.controller import Controller
 from evoflash.evolve.experiment import load_experiment
 from evoflash.evolve.replay import replay
 
@@ -74,3 +78,43 @@ def test_replay_names_what_it_cannot_read(three_carts, recording, tmp_path, row,
     (tmp_path / "in.csv").write_text("\n".join(map(",".join, recording[0])))
     with pytest.raises(InputError, match=message):
         replay(three_carts.path, tmp_path / "in.csv")
+
+
+@pytest.fixture
+def long_recording(tmp_path):
+    """Several blocks of rows, for a controller that adds up its inputs and so forgets nothing."""
+    before = ops.Delay(name="before", source="total", size=1, low=-999, high=999)
+    added = ops.Combine(name="added", source="input", other="before", function="add")
+    limits = {"gain": 1, "offset": 0, "shift": 0, "low": -999, "high": 999}
+    total = ops.Rescale(name="total", source="added", **{k: np.array([v]) for k, v in limits.items()})
+    controller = Controller(Circuit(interface_of([(-1, 1)], [(-999, 999)]), (before, added, total)), 0.01)
+    rows = np.random.default_rng(0).integers(-1, 2, (120_000, 1))
+    lines = [f"note,{controller.interface.inputs[0].name}", *(f"0.5,{value}" for value in rows[:, 0])]
+
+    def replay_lines():
+        (tmp_path / "in.csv").write_text("\n".join(lines), encoding="utf-8")
+        return replay(controller, tmp_path / "in.csv")
+
+    return controller, rows, lines, replay_lines
+
+
+def test_a_long_replay_keeps_its_state_from_block_to_block(long_recording):
+    controller, rows, lines, replay_lines = long_recording
+    lines[50_000] = f'"a note, across\ntwo blocks",{rows[49_999, 0]}.0'
+    for outputs in (replay_lines(), *(replay(controller, own) for own in (rows, rows * 1.0, rows.tolist()))):
+        assert np.array_equal(outputs, rows.cumsum(axis=0))
+
+
+def test_a_fault_far_down_is_named_by_its_line_or_row(long_recording):
+    controller, rows, lines, replay_lines = long_recording
+    lines[50_000], lines[60_000], lines[110_000] = '"two\nlines",0', "", "x,1e0"
+    with pytest.raises(InputError, match=r"line 110002, .*'1e0' is not a plain whole number"):
+        replay_lines()
+    for bad in ([0.5], [np.inf], [1, 2]):
+        with pytest.raises(InputError, match="row 110001 does not hold 1 whole"):
+            replay(controller, [*rows[:110_000].tolist(), bad])
+
+
+def test_a_checkpoint_given_as_a_controller_is_called_one(three_carts):
+    with pytest.raises(InputError, match=r"is a checkpoint.*controller\.json beside it"):
+        Controller.load(three_carts.path.with_name("checkpoint.npz"))
