@@ -1,5 +1,6 @@
 """The command line. Each command imports its work only when called, so that it starts quickly."""
 
+import gc
 import sys
 from typing import Annotated
 
@@ -7,6 +8,8 @@ import typer
 
 from ..errors import DeviceError, EvoflashError
 from . import commands_controller, commands_device, commands_study, commands_task
+
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000  # imports make many objects and little garbage
 
 app = typer.Typer(
     help="Evolve neural controllers in fixed point, and flash them bit for bit.",
@@ -39,6 +42,7 @@ def _options(
 
 
 def main() -> None:
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     try:
         app(prog_name="evoflash")
     except EvoflashError as error:
@@ -47,3 +51,11 @@ def main() -> None:
     except (OSError, MemoryError) as error:
         print(f"error: {str(error) or 'out of memory'}", file=sys.stderr)
         sys.exit(DeviceError.exit_status)
+    finally:
+        _skip_the_collections_at_exit()
+
+
+def _skip_the_collections_at_exit() -> None:
+    """They are a quarter of a short command's time, but only they close a file that a user's task left open."""
+    if not any(name.startswith(("evoflash_task_", "gymnasium")) for name in list(sys.modules)):
+        gc.freeze()

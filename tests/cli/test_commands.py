@@ -90,3 +90,10 @@ def test_bad_input_gets_one_line_and_status_2(three_carts, tmp_path, arguments, 
     [line] = finished.stderr.splitlines()
     assert cause in line
     assert not (tmp_path / "out").exists()
+
+
+def test_a_file_that_a_task_leaves_open_is_written_out(tmp_path):
+    _, robot = api.init(tmp_path)
+    robot.write_text(f"{robot.read_text()}\nlog = open('log.txt', 'w')\nlog.write('loaded')\n")
+    evoflash_json("evolve", "experiment.toml", "--out", "out", "--set", "search.evaluations=1", cwd=tmp_path)
+    assert (tmp_path / "log.txt").read_text() == "loaded"
