@@ -88,8 +88,8 @@ def animation(controller: Controller, path: Path) -> list[Path]:
                 task.draw(axes, episode.states)
             clock.set_text(f"{episode.steps * controller.period:.1f} s")
             canvas.draw()  # type: ignore[no-untyped-call]
-            pixels = np.asarray(canvas.buffer_rgba())[..., :3]  # type: ignore[no-untyped-call]
-            frames.append(Image.fromarray(pixels).quantize(64, Image.Quantize.FASTOCTREE))
+            frame = Image.fromarray(np.asarray(canvas.buffer_rgba()))  # type: ignore[no-untyped-call]
+            frames.append(frame.convert("RGB").quantize(64, Image.Quantize.FASTOCTREE))
         if episode.done:
             break
         episode.advance(machine.step(episode.inputs))

@@ -29,8 +29,6 @@ def report(
 
     from .champions import Champions
     from .page import Page
-    from .run_page import describe_run
-    from .study_page import describe_study
 
     place = Path(folder)
     if not any((place / name).is_file() for name in (DESIGN, CONTROLLER, BEST_SO_FAR)):
@@ -39,7 +37,10 @@ def report(
         )
     page = Page(place)
     champions = Champions(page, task, brief)
-    describe = describe_study if (place / DESIGN).is_file() else describe_run
+    if (place / DESIGN).is_file():  # only a study needs SciPy's statistics, which load slowly
+        from .study_page import describe
+    else:
+        from .run_page import describe
     with rc_context({"text.parse_math": False}), warnings.catch_warnings():  # a user's $ is no formula
         warnings.filterwarnings("ignore", "Glyph .* missing from")
         template, content = describe(place, page, champions, progress)

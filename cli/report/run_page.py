@@ -22,7 +22,7 @@ from .page import Page
 MODULES_EITHER_WAY = 4
 
 
-def describe_run(
+def describe(
     folder: Path, page: Page, champions: Champions, progress: Progress
 ) -> tuple[str, dict[str, Any]]:
     finished = (folder / CONTROLLER).is_file()
