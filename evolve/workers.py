@@ -11,7 +11,6 @@ import weakref
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Future
 from contextlib import contextmanager
-from dataclasses import replace
 from functools import lru_cache
 from itertools import pairwise
 from multiprocessing import resource_tracker
@@ -91,7 +90,7 @@ class SharedEngine(Engine):
         count = min(count, size)
         cuts = [slice(*ends) for ends in pairwise(size * part // count for part in range(count + 1))]
         own, *others = [
-            (circuit, keys[cut], noise_keys[cut]) if by_trial else (_some(circuit, cut), keys, noise_keys)
+            (circuit, keys[cut], noise_keys[cut]) if by_trial else (circuit.part(cut), keys, noise_keys)
             for cut in cuts
         ]
         try:
@@ -127,17 +126,6 @@ class SharedEngine(Engine):
                     cloudpickle.register_pickle_by_value(module)
             self._recipe = cloudpickle.dumps((self.physics.robot, self.physics.reality, self._interface))
         return self._recipe
-
-
-def _some(circuit: Circuit, individuals: slice) -> Circuit:
-    """A parameter of length 1 is shared by the whole population."""
-    operations = (
-        replace(
-            op, **{key: value[individuals] for key in op.parameters if len(value := getattr(op, key)) > 1}
-        )
-        for op in circuit.operations
-    )
-    return replace(circuit, operations=tuple(operations))
 
 
 @contextmanager

@@ -33,7 +33,10 @@ class Circuit:
         return max((len(getattr(op, name)) for op in self.operations for name in op.parameters), default=1)
 
     def individual(self, index: int) -> Self:
-        return replace(self, operations=tuple(operation.individual(index) for operation in self.operations))
+        return self.part(slice(index, index + 1))
+
+    def part(self, individuals: slice) -> Self:
+        return replace(self, operations=tuple(operation.part(individuals) for operation in self.operations))
 
     def ending_at(self, *names: str) -> Self:
         """Only the operations that the named signals depend on."""

@@ -3,6 +3,7 @@
 The tables hold unrounded partial sums, so a folded circuit gives the same bits as the original.
 """
 
+from concurrent.futures import Executor
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -49,7 +50,8 @@ def find_fold(circuit: Circuit) -> Fold | None:
         if isinstance(op, ops.Dense) and op.weights.shape[1] == 1 and op.source in spans:
             candidates.append(op)
         span = _span_of(op, spans) if all(name in spans for name in op.operands) else None
-        if span is not None and (span.first >= span.last).all():
+        mixes = isinstance(op, ops.Dense | ops.Combine)
+        if span is not None and (not mixes or (span.first >= span.last).all()):
             spans[op.name] = span
     for op in reversed(candidates):
         terms = circuit.ending_at(op.source)
@@ -58,14 +60,14 @@ def find_fold(circuit: Circuit) -> Fold | None:
     return None
 
 
-def fold(circuit: Circuit, found: Fold | None = None) -> Circuit:
+def fold(circuit: Circuit, found: Fold | None = None, threads: Executor | None = None) -> Circuit:
     """The circuit with its best fold made; the same circuit if none pays."""
     found = found or find_fold(circuit)
     if found is None:
         return circuit
     from .tabulate import tabulate  # loads Numba, which a circuit with nothing to fold does not need
 
-    tables = tabulate(found.terms, found.sum, found.input_of_term, found.levels)
+    tables = tabulate(found.terms, found.sum, found.input_of_term, found.levels, threads)
     lookup = ops.Lookup(name=found.sum.name, bits=found.sum.bits, tables=tables)
     folded = replace(
         circuit, operations=tuple(lookup if op is found.sum else op for op in circuit.operations)
@@ -96,5 +98,7 @@ def _span_of(op: ops.Operation, spans: dict[str, _Span]) -> _Span | None:
         case ops.Dense():
             _, groups, rows, columns = op.weights.shape
             first, last = (end.reshape(-1, groups, columns) for end in spans[op.source])
-            return _Span(first.min(axis=2).repeat(rows, axis=1), last.max(axis=2).repeat(rows, axis=1))
+            # NumPy reduces slowly along a short last axis.
+            first, last = (np.ascontiguousarray(end.transpose(2, 0, 1)) for end in (first, last))
+            return _Span(first.min(axis=0).repeat(rows, axis=1), last.max(axis=0).repeat(rows, axis=1))
     return None

@@ -218,9 +218,8 @@ def _lookup(
     lanes: int,
 ) -> None:
     size, origins, inputs, places = code[2], offset(shared, code[4]), code[5], offset(chunk, code[6] * LANES)
-    width = (size + 3) & ~3
     for i in range(inputs):
-        store(places, i * LANES, load(chunk, 0) + load(source, i * LANES) * width + origins[i])
+        store(places, i * LANES, load(chunk, 0) + load(source, i * LANES) * size + origins[i])
     for first in range(0, size, 4):
         columns = offset(private, first)
         for lane in range(lanes):

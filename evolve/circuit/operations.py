@@ -6,7 +6,7 @@ population of one. `bits` says how many fraction bits a signal has, and changes 
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
@@ -45,12 +45,15 @@ class _Operation:
     @property
     def operands(self) -> tuple[str, ...]:
         """The signals that it reads."""
-        names = (field.name for field in fields(self) if field.name in ("source", "other"))
-        return tuple(getattr(self, name) for name in names)
+        return tuple([getattr(self, name) for name in ("source", "other") if hasattr(self, name)])
 
-    def individual(self, index: int) -> Self:
+    def part(self, individuals: slice) -> Self:
         varying = {name: value for name in self.parameters if len(value := getattr(self, name)) > 1}
-        return replace(self, **{name: value[index : index + 1] for name, value in varying.items()})
+        return (
+            replace(self, **{name: value[individuals] for name, value in varying.items()})
+            if varying
+            else self
+        )
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

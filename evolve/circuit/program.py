@@ -157,10 +157,10 @@ class _Packer:
                 self._emit_graph(op, places, state)
             case ops.Lookup():
                 _, inputs, levels, _ = op.tables.shape
-                width = -(-size // 4) * 4
-                tables = op.tables if width == size else np.pad(op.tables, [(0, 0)] * 3 + [(0, width - size)])
                 lows = np.array([channel.low for channel in self.circuit.interface.inputs])
-                origins = self.private.add(tables) + (np.arange(inputs) * levels - lows) * width
+                origins = self.private.add(op.tables) + (np.arange(inputs) * levels - lows) * size
+                if size % 4:  # the kernel reads entries in fours
+                    self.private.add(np.zeros((1, 3), np.int32))
                 self._emit(
                     LOOKUP,
                     target,

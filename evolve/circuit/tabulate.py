@@ -1,5 +1,7 @@
 """Fills the tables of a fold, by running the circuit's own kernel with one input level in each lane."""
 
+from concurrent.futures import Executor
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -10,9 +12,11 @@ from .lanes import LANES, call, offset
 from .native import Pointer, aligned_zeros, compile_native
 from .program import pack
 
+_PART = 64  # individuals: about a millisecond of work, which is worth a thread
+
 
 def tabulate(
-    terms: Circuit, total: ops.Dense, input_of_term: NDArray[np.int32], levels: int
+    terms: Circuit, total: ops.Dense, input_of_term: NDArray[np.int32], levels: int, threads: Executor | None
 ) -> NDArray[np.int32]:
     """As (individual, input, level, element of the sum)."""
     program = pack(terms, one_individual_at_a_time=True)
@@ -20,20 +24,24 @@ def tabulate(
     population = max(terms.population, len(total.weights), len(total.bias))
     stride = -(-levels // LANES) * LANES
     swept = np.add.outer([channel.low for channel in inputs], np.arange(stride)).astype(np.int32)
-    memory, values = aligned_zeros(program.rows * LANES, np.int32), aligned_zeros(count * stride, np.int32)
-    tables = np.zeros((population, len(inputs), levels, size), np.int32)
-    tables[:, 0] = total.bias[:, None]
+    tables = np.empty((population, len(inputs), levels, size), np.int32)
+    own = (program.shared, total.weights, total.bias, input_of_term, tables)
+    each = [np.ascontiguousarray(array, np.int32) for array in own]
+    strides = np.array([array[0].size if len(array) > 1 else 0 for array in each], np.int64)
+    step, fill = compiled_step().address, compile_native(_fill, "iIIIILIIIIIiiiiiii").call
 
-    each = [np.ascontiguousarray(array, np.int32) for array in (program.shared, total.weights, input_of_term)]
-    each.append(tables)
-    starts = [(array.ctypes.data, array[0].nbytes if len(array) > 1 else 0) for array in each]
-    common = (
-        compiled_step().address,
-        *(array.ctypes.data for array in (program.code, memory, swept, values)),
-    )
-    fill = compile_native(_fill, "iIIIIIIIIiiii").call
-    for individual in range(population):
-        fill(*common, *(start + individual * step for start, step in starts), levels, stride, size, count)
+    def fill_part(first: int) -> None:
+        memory, values = (
+            aligned_zeros(program.rows * LANES, np.int32),
+            aligned_zeros(count * stride, np.int32),
+        )
+        addresses = (array.ctypes.data for array in (program.code, memory, swept, values, strides, *each))
+        fill(
+            step, *addresses, first, min(first + _PART, population), len(inputs), levels, stride, size, count
+        )
+
+    parts = range(0, population, _PART)
+    list(threads.map(fill_part, parts) if threads and len(parts) > 1 else map(fill_part, parts))
     return tables
 
 
@@ -43,25 +51,33 @@ def _fill(
     memory: Pointer,
     swept: Pointer,
     values: Pointer,
+    strides: Pointer,  # from one individual to the next, in each of the five arrays below
     shared: Pointer,
     weights: Pointer,
+    biases: Pointer,
     input_of_term: Pointer,
     tables: Pointer,
+    first: int,
+    end: int,
+    inputs: int,
     levels: int,
     stride: int,
     size: int,
     count: int,
 ) -> int:
-    for first in range(0, stride, LANES):
-        call(
-            step,
-            (code, shared, shared, memory, 0, LANES, offset(swept, first), offset(values, first), stride),
-        )
-    for element in range(size):
-        for term in range(count):
-            weight = weights[element * count + term]
-            if weight != 0:
-                column = offset(tables, input_of_term[term] * levels * size + element)
-                for level in range(levels):
-                    column[level * size] += weight * values[term * stride + level]
+    for individual in range(first, end):
+        own, table = offset(shared, individual * strides[0]), offset(tables, individual * strides[4])
+        for lane in range(0, stride, LANES):
+            call(step, (code, own, own, memory, 0, LANES, offset(swept, lane), offset(values, lane), stride))
+        for entry in range(inputs * levels * size):
+            table[entry] = 0
+        for element in range(size):
+            for level in range(levels):
+                table[level * size + element] = biases[individual * strides[2] + element]
+            for term in range(count):
+                weight = weights[individual * strides[1] + element * count + term]
+                if weight != 0:
+                    column = offset(table, input_of_term[individual * strides[3] + term] * levels * size)
+                    for level in range(levels):
+                        column[level * size + element] += weight * values[term * stride + level]
     return 1

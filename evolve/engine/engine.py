@@ -95,7 +95,9 @@ class Engine:
         """Each individual faces one trial for each key; its noise key seeds the disturbances."""
         robot = self.physics.robot
         worth_folding = robot.steps * robot.modules * len(keys) >= STEPS_WORTH_A_FOLD
-        program = pack(fold(circuit) if worth_folding else circuit)
+        program = pack(
+            fold(circuit, threads=self._pool if len(self._blocks) > 1 else None) if worth_folding else circuit
+        )
         episodes = circuit.population * len(keys)
         trials = np.array(list(zip_longest(keys, noise_keys, fillvalue=0.0)), np.float64)
         queue = np.zeros(rollout.TRIALS_BEGUN + circuit.population, np.int64)

@@ -75,6 +75,8 @@ class _Restarting:
         self._es = cma.CMAEvolutionStrategy(mean, self._step_size, settings)
         # These archives only map phenotypes back to genotypes, which are the same here.
         self._es.sent_solutions = self._es.archive = cma.evolution_strategy.get_CMASolutionDict(False)()
+        self._es.gp.geno = lambda solution, **_: solution
+        self._es._clean_injected_solutions_archive = lambda _: []  # it hashes each solution; none is injected
         self._es.timer = cma.utilities.utils.ElapsedWCTime()  # `ask` would start it, but `ask_geno` does not
 
     def ask(self) -> Any:
