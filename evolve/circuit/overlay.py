@@ -42,7 +42,7 @@ class Overlay:
         self._wirings = wirings
         own = {wiring: _keys_of(wiring, inputs) for wiring in wirings}
         keys = np.sort(np.concatenate([keys.columns for keys in own.values()]))
-        keys = keys[np.diff(keys, prepend=-1) > 0]
+        keys = keys[np.concatenate([[True], keys[1:] != keys[:-1]])]
         roles, sources = keys >> _ROLE_SHIFT & 7, keys >> _SOURCE_SHIFT & (2 * _FROM_NODE - 1)
         firsts = np.flatnonzero(roles == BIAS)
         slots = keys[firsts] >> _SLOT_SHIFT

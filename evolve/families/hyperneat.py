@@ -1,11 +1,10 @@
 """HyperNEAT: an evolved function of two positions, the CPPN, gives the weight of the link between them."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import Any, ClassVar, Literal
 
 import numpy as np
-from numpy.typing import NDArray
 from pydantic import Field
 
 from ..circuit.arithmetic import UNIT_BITS
@@ -14,17 +13,12 @@ from ..circuit.channels import Channel, Interface
 from ..circuit.circuit import Circuit
 from ..genomes.neat import Genome, NeatSpace, Ridges
 from ..genomes.vector import Reals
+from . import cppn
+from .cppn import Singles
 from .family import WEIGHT_LIMIT, Family
 
-Singles = NDArray[np.float32]
 CPPN_INPUTS = 9  # the source's x and y, the target's, their differences, their products, and the distance
 _RIDGE_STEEPNESS = 4.0
-CPPN_FUNCTIONS: dict[str, Callable[[Singles], Singles]] = {
-    "tanh": np.tanh,
-    "gaussian": lambda x: np.exp(-np.minimum(x * x, 50)),  # beyond that, slow subnormal numbers
-    "sine": lambda x: np.sin(np.pi * x),
-    "ramp": lambda x: x.clip(-1, 1),
-}
 
 
 class HyperNeat(Family):
@@ -51,7 +45,7 @@ class HyperNeat(Family):
             CPPN_INPUTS,
             len(sheets),
             output_activation="tanh",
-            hidden_activations=tuple(CPPN_FUNCTIONS),
+            hidden_activations=tuple(cppn.FUNCTIONS),
             recurrent=False,
             max_hidden=self.max_cppn_hidden,
             weight_limit=WEIGHT_LIMIT,
@@ -63,13 +57,9 @@ class HyperNeat(Family):
     def paint(self, interface: Interface, genomes: Sequence[Genome]) -> dict[str, Singles]:
         """Each sheet of weights, as (individual, target, source). A bias has one source, at the origin."""
         sheets = _sheets(self, interface)
-        queries = _side_by_side(sheets)
         ends = np.cumsum([sheet[0].size for sheet in sheets.values()]).tolist()
         spans = list(map(slice, [0, *ends], ends))
-        weights = np.empty((len(genomes), ends[-1]), np.float32)
-        for genome, row in zip(genomes, weights, strict=True):
-            _sum_outputs(genome, queries, spans, row)
-            np.tanh(row, out=row)
+        weights = cppn.outputs_at(genomes, _side_by_side(sheets), spans)
         weights -= weights.clip(-self.dead_zone, self.dead_zone)
         weights *= self.max_weight / (1 - self.dead_zone)
         return {
@@ -99,25 +89,6 @@ class HyperNeat(Family):
         headroom = int(np.ceil(np.log2(limit * fan_in)))
         share = sums._replace(bits=sums.bits + max(headroom, 0))
         return builder.finish(builder.rescale("output_unit", share, UNIT_BITS, -1, 1))
-
-
-def _sum_outputs(genome: Genome, queries: Singles, spans: Sequence[slice], result: Singles) -> None:
-    """Each output's weighted sum over its own span of the queries.
-
-    One genome at a time, and without BLAS, so that no rounding depends on the rest of the population.
-    """
-    units, genes = genome.topology.units, genome.weights.astype(np.float32)
-    hidden = len(units) - len(spans)
-    values = np.empty((CPPN_INPUTS + hidden, len(result)), np.float32)
-    values[:CPPN_INPUTS] = queries
-    for index, (unit, span) in enumerate(zip(units, [slice(None)] * hidden + list(spans), strict=True)):
-        total = np.einsum("s,sq->q", genes.take(unit.genes), values[unit.sources, span])
-        if unit.bias_gene is not None:
-            total += genes[unit.bias_gene]
-        if index < hidden:
-            values[CPPN_INPUTS + index] = CPPN_FUNCTIONS[unit.activation](total)
-        else:
-            result[span] = total
 
 
 def positions(channels: Sequence[Channel], extent: float = 1.0) -> Reals:

@@ -22,29 +22,42 @@ class GenePool:
 
     def __init__(self, genomes: Sequence[Genome]) -> None:
         self.sizes = np.array([len(genome.weights) for genome in genomes])
-        self.owners = np.repeat(np.arange(len(genomes)), self.sizes)
         self.innovations = np.concatenate([genome.topology.innovations for genome in genomes])
         self.weights: Reals = np.concatenate([genome.weights for genome in genomes])
+
+    @property
+    def owners(self) -> NDArray[np.intp]:
+        return np.arange(len(self.sizes)).repeat(self.sizes)
+
+    def keep(self, genomes: NDArray[np.bool_]) -> None:
+        genes = genomes.repeat(self.sizes)
+        self.sizes, self.innovations, self.weights = (
+            self.sizes[genomes],
+            self.innovations[genes],
+            self.weights[genes],
+        )
 
     def distances(self, other: Genome, mismatch_cost: float, weight_cost: float) -> Reals:
         """For each genome: the genes that only one of the two has, and the mean gap of the shared weights."""
         places, found = _find(other.topology.innovations, self.innovations)
-        shared = np.bincount(self.owners, found)  # never 0: the first genes are common to all
+        shared = np.add.reduceat(found, self.sizes.cumsum() - self.sizes, dtype=np.intp)
         gaps = np.bincount(self.owners, found * np.abs(self.weights - other.weights[places]))
         mismatches = self.sizes + len(other.weights) - 2 * shared
-        distances: Reals = mismatch_cost * mismatches + weight_cost * gaps / shared
+        distances: Reals = (
+            mismatch_cost * mismatches + weight_cost * gaps / shared
+        )  # the first genes are common to all
         return distances
 
     def cross(self, mates: "GenePool", averaged: NDArray[np.bool_], rng: np.random.Generator) -> None:
         """A gene that the genome's mate has too gets either weight or, in an `averaged` genome, their mean."""
         places, found = _find(mates._keys(), self._keys())
-        share = np.where(averaged[self.owners], 0.5, rng.random(len(found)) < 0.5) * found
+        share = np.where(averaged.repeat(self.sizes), 0.5, rng.random(len(found)) < 0.5) * found
         self.weights = (1 - share) * self.weights + share * mates.weights[places]
 
     def perturb(self, rates: Reals, powers: Reals, limit: float, rng: np.random.Generator) -> None:
         """Each weight moves with its genome's rate, uniformly by up to its genome's power."""
-        chosen = rng.random(len(self.weights)) < rates[self.owners]
-        steps = rng.uniform(-1, 1, len(chosen)) * powers[self.owners]
+        chosen = rng.random(len(self.weights)) < rates.repeat(self.sizes)
+        steps = rng.uniform(-1, 1, len(chosen)) * powers.repeat(self.sizes)
         self.weights = (self.weights + chosen * steps).clip(-limit, limit)
 
     def split(self) -> list[Reals]:
@@ -58,7 +71,7 @@ class GenePool:
 def _find(
     ordered: NDArray[np.int64], wanted: NDArray[np.int64]
 ) -> tuple[NDArray[np.intp], NDArray[np.bool_]]:
-    places = np.minimum(ordered.searchsorted(wanted), len(ordered) - 1)
+    places = ordered[:-1].searchsorted(wanted)
     return places, ordered[places] == wanted
 
 

@@ -103,17 +103,18 @@ class _Population:
 
     def _speciate(self, fitness: Reals) -> None:
         """A genome joins the first species whose last champion is near, or founds a new one."""
-        options, pool = self._options, GenePool(self._genomes)
-        order, free = np.argsort(-fitness, kind="stable"), np.ones(len(fitness), bool)
+        options, free = self._options, np.argsort(-fitness, kind="stable")
+        pool = GenePool([self._genomes[index] for index in free])
         old, self._species = iter(self._species), []
-        while free.any():
-            species = next(old, None) or _Species(self._genomes[order[free[order]][0]])
+        while len(free):
+            species = next(old, None) or _Species(self._genomes[free[0]])
             distances = pool.distances(
                 species.representative, options.mismatch_cost, options.weight_cost / self._power
             )
-            species.members = order[(free & (distances <= self._threshold))[order]]
+            near = distances <= self._threshold
+            species.members, free = free[near], free[~near]
             if len(species.members):
-                free[species.members] = False
+                pool.keep(~near)
                 best = float(fitness[species.members[0]])
                 species.stalled = 0 if best > species.best else species.stalled + 1
                 species.best = max(species.best, best)
