@@ -1,6 +1,5 @@
 """The experiment file: which robot, which controller family, which search."""
 
-import copy
 import os
 import tomllib
 from collections.abc import Mapping, Sequence
@@ -16,6 +15,7 @@ from ..validation import Options, validate
 from .catalogue import ALGORITHMS, FAMILIES, TASKS, look_up
 from .families.family import Family
 from .search.search import Algorithm
+from .settings import naming_the_file, overridden, set_by, sets_task_name
 from .task_file import load_task_class, names_a_file
 from .tasks.external import ExternalTask
 from .tasks.reality import Reality
@@ -176,14 +176,10 @@ def load_experiment(source: ExperimentLike, overrides: Sequence[str] = ()) -> Ex
     if isinstance(source, Mapping):
         return _overridden_experiment(source, overrides, Path.cwd(), Path.cwd())
     text = read_text(source, MAX_SOURCE_BYTES)
-    try:
+    with naming_the_file(source, overrides):
         home = Path(source).resolve().parent
         folder = Path.cwd() if sets_task_name(overrides) else home
         return _overridden_experiment(tomllib.loads(text), overrides, home, folder)
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise InputError(f"{source} is not valid TOML: {error}") from error
-    except InputError as error:
-        raise InputError(f"{source}{' with --set' if overrides else ''}: {error}") from error
 
 
 def _overridden_experiment(
@@ -191,47 +187,10 @@ def _overridden_experiment(
 ) -> Experiment:
     """A start file is found from `home`, or from the current folder if an override names it."""
     changed = overridden(data, overrides)
-    search, set_keys = changed.get("search"), flattened(overridden({}, overrides))
+    search, set_keys = changed.get("search"), set_by(overrides)
     if isinstance(search, dict) and isinstance(name := search.get("start_from"), str):
         if "search.start_from" in set_keys:
             home, search["start_digest"] = Path.cwd(), set_keys.get("search.start_digest")
         if home and folder and home != folder:
             search["start_from"] = Path(os.path.relpath(home / name, folder)).as_posix()
     return Experiment.of(changed, folder)
-
-
-def sets_task_name(overrides: Sequence[str]) -> bool:
-    """A file named on the command line is found from the current folder."""
-    return (
-        "name"
-        in overridden({"task": {}}, [o for o in overrides if o.strip().startswith("task.name")])["task"]
-    )
-
-
-def overridden(data: Mapping[str, Any], overrides: Sequence[str]) -> dict[str, Any]:
-    result = copy.deepcopy(dict(data))
-    for override in [overrides] if isinstance(overrides, str) else overrides:
-        key, equals, text = (part.strip() for part in override.partition("="))
-        if not (key and equals and text):
-            raise InputError(f"an override reads KEY=VALUE, such as task.modules=5, not {override!r}")
-        *path, last = key.split(".")
-        table = result
-        for name in path:
-            table = table.setdefault(name, {})
-            if not isinstance(table, dict):
-                raise InputError(f"cannot set {key}: {name} is not a table")
-        try:
-            table[last] = tomllib.loads(f"value = {text.lower() if text in ('True', 'False') else text}")[
-                "value"
-            ]
-        except tomllib.TOMLDecodeError:
-            table[last] = text  # a shell has usually eaten the quotes of a string
-    return result
-
-
-def flattened(data: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
-    """Nested tables as dotted keys."""
-    flat: dict[str, Any] = {}
-    for key, value in data.items():
-        flat |= flattened(value, f"{prefix}{key}.") if isinstance(value, Mapping) else {prefix + key: value}
-    return flat

@@ -11,7 +11,7 @@ from ..errors import InputError
 from ..files import PathLike
 from .checkpoint import Checkpoint
 from .circuit.controller import Controller
-from .experiment import flattened
+from .settings import flattened
 
 BEST_SO_FAR, STUDY = "best-so-far.json", "study.json"
 CHECKPOINT, CONTROLLER, HISTORY = "checkpoint.npz", "controller.json", "history.csv"

@@ -1,14 +1,15 @@
-"""Scores a controller as each disturbance grows, with the others left as its experiment has them."""
+"""Scores a controller beyond its experiment: as each disturbance grows, and on other module counts."""
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
+from ..errors import InputError
 from ..progress import Progress, silent
 from .circuit.controller import Controller, ControllerLike, as_controller
 from .judge import Judge
-from .scoring import judge_of
+from .scoring import evaluate, judge_of
 from .tasks.reality import MAX_DELAY, Reality
 
 LEVELS: dict[str, tuple[str, Sequence[float]]] = {
@@ -59,7 +60,7 @@ def robustness(
     threads: int | None = None,
     progress: Progress = silent,
 ) -> Robustness:
-    """Each point is what `evaluate` gives with that setting."""
+    """Each point is what `evaluate` gives with that setting, and the others as the experiment has them."""
     loaded = as_controller(controller)
     judge = judge_of(loaded, overrides, threads)
     plans, sweeps = list(_plans(judge.scenario.reality, judge.robot.modules, loaded)), []
@@ -82,6 +83,14 @@ def margins(controller: Controller, threads: int | None = None) -> Margins:
         _fitness(controller, judge, threads, actuator_delay=min(delay + 1, MAX_DELAY)),
         _fitness(controller, judge, threads, sensor_noise=noisier),
     )
+
+
+def transfer_score(controller: Controller, modules: int) -> float | None:
+    """None if the task cannot run this controller on so many modules."""
+    try:
+        return evaluate(controller, [f"task.modules={modules}"], threads=1).fitness
+    except InputError:
+        return None
 
 
 def _plans(reality: Reality, modules: int, controller: Controller) -> Iterator[_Plan]:

@@ -8,8 +8,9 @@ from pathlib import Path
 from ..errors import InputError
 from .circuit.channels import Channel
 from .circuit.controller import Controller, ControllerLike, as_controller
-from .experiment import Scenario, overridden, sets_task_name
+from .experiment import Scenario
 from .judge import Judge
+from .settings import overridden, sets_task_name
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ...errors import InputError
-from ...evolve.folder import BEST_SO_FAR, CONTROLLER
-from ...evolve.study.store import DESIGN
+from ...evolve.folder import BEST_SO_FAR, CONTROLLER, STUDY
 from ...files import PathLike
 from ...progress import Progress, silent
 
@@ -31,13 +30,11 @@ def report(
     from .page import Page
 
     place = Path(folder)
-    if not any((place / name).is_file() for name in (DESIGN, CONTROLLER, BEST_SO_FAR)):
-        raise InputError(
-            f"{place} is not the output folder of a run or a study: no {CONTROLLER}, no {DESIGN}"
-        )
+    if not any((place / name).is_file() for name in (STUDY, CONTROLLER, BEST_SO_FAR)):
+        raise InputError(f"{place} is not the output folder of a run or a study: no {CONTROLLER}, no {STUDY}")
     page = Page(place)
     champions = Champions(page, task, brief)
-    if (place / DESIGN).is_file():  # only a study needs SciPy's statistics, which load slowly
+    if (place / STUDY).is_file():  # only a study needs SciPy's statistics, which load slowly
         from .study_page import describe
     else:
         from .run_page import describe

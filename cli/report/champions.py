@@ -6,8 +6,8 @@ from tempfile import TemporaryDirectory
 
 from ...errors import EvoflashError, InputError
 from ...evolve.circuit.controller import Controller
-from ...evolve.experiment import flattened
 from ...evolve.scoring import judge_of
+from ...evolve.settings import flattened
 from ...firmware.build import temporary_image
 from ...firmware.instructions import worst_step_instructions
 from ..pictures import animation

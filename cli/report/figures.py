@@ -26,7 +26,7 @@ def best_so_far(
 def box_plot(axes: Axes, panel: Panel) -> None:
     samples = [series.values(panel.measure) for series in panel.series]
     for place, (series, values) in enumerate(zip(panel.series, samples, strict=True)):
-        _box(axes, values, place, series.colour)
+        _boxes(axes, {place: values}, series.colour)
         spread = np.linspace(-0.15, 0.15, len(values) + 2)[1:-1]
         axes.plot(place + spread, values, ".", color=f"C{series.colour}", markersize=4)
     names = [series.name for series in panel.series]
@@ -82,8 +82,8 @@ def transfer_figure(panel: Panel, counts: Sequence[int]) -> Figure:
         for place, count in enumerate(counts):
             if count == series.case.experiment["task"].get("modules"):
                 axes.axvspan(place - 0.5, place + 0.5, color="0.92", lw=0)
-            if scores := series.transfer(count):
-                _box(axes, scores, place, series.colour, outliers=True)
+        if scores := {place: own for place, count in enumerate(counts) if (own := series.transfer(count))}:
+            _boxes(axes, scores, series.colour, outliers=True)
         axes.set_xticks(range(len(counts)), map(str, counts))
         axes.set_xlim(-0.5, len(counts) - 0.5)
         axes.set_title(_short(series.name), fontsize=10)
@@ -144,10 +144,11 @@ def legend(figure: Figure, axes: Axes, title: str) -> Figure:
     return figure
 
 
-def _box(axes: Axes, values: Sequence[float], place: int, colour: int, outliers: bool = False) -> None:
+def _boxes(axes: Axes, samples: Mapping[int, Sequence[float]], colour: int, outliers: bool = False) -> None:
+    """A box at each place along the axis."""
     axes.boxplot(
-        [values],
-        positions=[place],
+        list(samples.values()),
+        positions=list(samples),
         widths=0.6,
         patch_artist=True,
         manage_ticks=False,

@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from ...evolve.study.design import Case, Design, label, shown
+from ...evolve.settings import label, shown
+from ...evolve.study.design import Case, Design
 from ...evolve.study.store import Run, Runs, runs_of
 
 

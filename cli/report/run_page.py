@@ -6,12 +6,10 @@ from typing import Any
 from ...errors import InputError
 from ...evolve.checkpoint import opened_checkpoint
 from ...evolve.circuit.controller import Controller
-from ...evolve.experiment import flattened
 from ...evolve.folder import BEST_SO_FAR, CHECKPOINT, CONTROLLER, HISTORY
-from ...evolve.robustness import robustness
+from ...evolve.robustness import robustness, transfer_score
+from ...evolve.settings import flattened, shown
 from ...evolve.signal_use import usage
-from ...evolve.study.design import shown
-from ...evolve.study.job import transfer_score
 from ...files import read_text
 from ...progress import Progress
 from ..pictures import robustness_figure

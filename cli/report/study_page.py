@@ -7,7 +7,8 @@ import numpy as np
 
 from ...errors import InputError
 from ...evolve.circuit.controller import Controller
-from ...evolve.study.design import Design, label
+from ...evolve.settings import label
+from ...evolve.study.design import Design
 from ...evolve.study.store import load_design, load_runs, runs_of
 from ...progress import Progress
 from . import figures

@@ -16,16 +16,18 @@ from pydantic import Field
 from ...errors import InputError
 from ...files import PathLike, read_text, suggest
 from ...validation import Options, validate
-from ..experiment import Experiment, flattened, overridden
+from ..experiment import Experiment
+from ..settings import Table, flattened, label, naming_the_file, nested, overridden, set_by, shown
 from .luggage import Luggage, pack, portable, sources
 
 MAX_RUNS = 1_000_000
 _TABLES = ("task", "reality", "controller", "search")
 Seeds = Annotated[int, Field(ge=1, le=MAX_RUNS)]
-Table = dict[str, Any]
 
 
-class _Exception(Options):
+class _SpecialCase(Options):
+    """A `[[case]]` of the file."""
+
     when: Table
     set: Table
 
@@ -42,7 +44,7 @@ class _File(Options):
     transfer: list[Annotated[int, Field(ge=1)]] = Field(default_factory=list)
     files: list[str] = Field(default_factory=list)
     grid: list[Table] = Field(default_factory=lambda: [Table()], min_length=1)
-    case: list[_Exception] = Field(default_factory=list)
+    case: list[_SpecialCase] = Field(default_factory=list)
 
 
 class Case(Options):
@@ -80,34 +82,21 @@ def load_study(source: StudyLike, overrides: Sequence[str] = ()) -> Study:
     if isinstance(source, Mapping):
         return _study(source, overrides, Path.cwd(), "Study")
     text = read_text(source)
-    try:
+    with naming_the_file(source, overrides):
         return _study(tomllib.loads(text), overrides, Path(source).resolve().parent, Path(source).stem)
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise InputError(f"{source} is not valid TOML: {error}") from error
-    except InputError as error:
-        raise InputError(f"{source}{' with --set' if overrides else ''}: {error}") from error
 
 
 def chosen(design: Design, only: Sequence[str]) -> list[Case]:
     """Each filter reads KEY=VALUE. Filters of one key are alternatives."""
     wanted: dict[str, list[Any]] = {}
     for text in only:
-        for key, value in flattened(overridden({}, [text])).items():
+        for key, value in set_by([text]).items():
             wanted.setdefault(key, []).append(value)
     values = [flattened(case.experiment) | case.settings for case in design.cases]
     cases = [case for case, own in zip(design.cases, values, strict=True) if _matches(own, wanted)]
     if not cases:
         raise InputError(f"no case has {' and '.join(only)}; the study varies {', '.join(design.keys)}")
     return cases
-
-
-def shown(value: object) -> str:
-    """A setting as the study file would write it, less the quotes."""
-    return value if isinstance(value, str) else json.dumps(value, default=str)
-
-
-def label(settings: Table) -> str:
-    return ", ".join(f"{key} = {shown(value)}" for key, value in settings.items())
 
 
 def _study(source: Mapping[str, Any], overrides: Sequence[str], folder: Path, title: str) -> Study:
@@ -119,7 +108,7 @@ def _study(source: Mapping[str, Any], overrides: Sequence[str], folder: Path, ti
     file = validate(_File, data, beside=_TABLES)
     base = flattened({name: data[name] for name in _TABLES if name in data})
     cells = list(_cells(file, base))
-    for key in flattened(overridden({}, overrides)):
+    for key in set_by(overrides):
         if any(key in settings for settings, _ in cells):
             raise InputError(f"cannot set {key} for all runs: the grid or a [[case]] sets it")
     everywhere = [base | settings for settings, _ in cells]
@@ -132,7 +121,7 @@ def _study(source: Mapping[str, Any], overrides: Sequence[str], folder: Path, ti
     packed = cache(lambda named: pack(named, file.files, folder))
     for values, (settings, grid) in zip(everywhere, cells, strict=True):
         try:
-            experiment = Experiment.of(_nested(portable(values, folder)), folder)
+            experiment = Experiment.of(nested(portable(values, folder)), folder)
         except InputError as error:
             raise InputError(f"{error} (where {label(settings)})" if settings else str(error)) from error
         plain = experiment.to_plain()
@@ -159,8 +148,8 @@ def _rank_to_compare(key: str) -> tuple[bool, bool]:
 
 
 def _cells(file: _File, base: Table) -> Iterator[tuple[Table, _Grid]]:
-    """The keys that the grids and the exceptions set for each case, and its grid's own options."""
-    if any("seed" in exception.set for exception in file.case):
+    """The keys that the grids and each `[[case]]` set for each case, and its grid's own options."""
+    if any("seed" in special.set for special in file.case):
         raise InputError("a [[case]] cannot set the seed")
     unused, runs = dict(enumerate(file.case, 1)), 0
     for grid in file.grid:
@@ -171,13 +160,13 @@ def _cells(file: _File, base: Table) -> Iterator[tuple[Table, _Grid]]:
             raise InputError(f"the grid has more than {MAX_RUNS:,} runs")
         for values in itertools.product(*axes.values()):
             settings = dict(zip(axes, values, strict=True))
-            for number, exception in enumerate(file.case, 1):
-                if _matches(base | settings, _alternatives(exception.when)):
-                    settings |= flattened(exception.set)
+            for number, special in enumerate(file.case, 1):
+                if _matches(base | settings, _alternatives(special.when)):
+                    settings |= flattened(special.set)
                     unused.pop(number, None)
             yield settings, options
-    for number, exception in unused.items():
-        raise InputError(f"[[case]] {number} fits no cell of the grid: {label(flattened(exception.when))}")
+    for number, special in unused.items():
+        raise InputError(f"[[case]] {number} fits no cell of the grid: {label(flattened(special.when))}")
 
 
 def _alternatives(table: Table) -> dict[str, list[Any]]:
@@ -190,16 +179,3 @@ def _alternatives(table: Table) -> dict[str, list[Any]]:
 
 def _matches(values: Table, wanted: Mapping[str, list[Any]]) -> bool:
     return all(key in values and values[key] in allowed for key, allowed in wanted.items())
-
-
-def _nested(flat: Table) -> Table:
-    result: Table = {}
-    for key, value in flat.items():
-        *path, last = key.split(".")
-        table = result
-        for name in path:
-            table = table.setdefault(name, {})
-            if not isinstance(table, dict):
-                raise InputError(f"cannot set {key}: {name} is not a table")
-        table[last] = value
-    return result

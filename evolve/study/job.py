@@ -9,11 +9,11 @@ from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 
-from ...errors import EvoflashError, InputError
+from ...errors import EvoflashError
 from ..circuit.controller import Controller
 from ..evolution import Evolution, single_threaded_blas
 from ..experiment import Experiment
-from ..scoring import evaluate
+from ..robustness import transfer_score
 from ..tasks.task import describe_exception
 from .design import Case
 from .luggage import Luggage
@@ -82,11 +82,3 @@ def _rescore(job: Job, folder: Path, run: Run, text: str) -> Outcome:
     controller = replace(Controller.load(folder / _SCRATCH), experiment=experiment, task_folder=folder)
     transfer = {count: transfer_score(controller, count) for count in job.transfer}
     return run.model_copy(update={"transfer": run.transfer | transfer}), None
-
-
-def transfer_score(controller: Controller, modules: int) -> float | None:
-    """None if the task cannot run this controller on so many modules."""
-    try:
-        return evaluate(controller, [f"task.modules={modules}"], threads=1).fitness
-    except InputError:
-        return None

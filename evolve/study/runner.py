@@ -10,10 +10,11 @@ from pathlib import Path
 from ...errors import InputError
 from ...files import PathLike, read_text
 from ...progress import Progress, silent
-from ..folder import CHECKPOINT, claimed
+from ..folder import CHECKPOINT, STUDY, claimed
+from ..settings import label
 from . import store
 from .cluster import require_dask, run_on_cluster
-from .design import Case, Design, Study, StudyLike, chosen, label, load_study
+from .design import Case, Design, Study, StudyLike, chosen, load_study
 from .job import Job, Outcome
 from .local import run_locally
 
@@ -109,7 +110,7 @@ def _check_options(seeds: int | None, workers: int | None, scheduler: str | None
 def _adopt(folder: Path, design: Design, runs: store.Runs) -> Path | None:
     """Makes this the folder's design. If runs would drop out of the table, the old table is kept."""
     kept = None
-    if (folder / store.DESIGN).exists():
+    if (folder / STUDY).exists():
         old, seeds = store.load_design(folder), {case.name: case.seeds for case in design.cases}
         ended = (run for case in old.cases for run in store.runs_of(case, runs))
         if any(run.seed > seeds.get(run.case, 0) and not run.error for run in ended):

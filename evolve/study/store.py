@@ -15,9 +15,11 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from ...errors import InputError
 from ...files import parse_versioned, read_text, spreadsheet_text, write_atomically
 from ...validation import validate
-from .design import Case, Design, shown
+from ..folder import STUDY
+from ..settings import shown
+from .design import Case, Design
 
-DESIGN, JOURNAL, TABLE, CONTROLLERS = "study.json", "runs.jsonl", "results.csv", "controllers"
+JOURNAL, TABLE, CONTROLLERS = "runs.jsonl", "results.csv", "controllers"
 FORMAT_VERSION = 1
 _MEASURES = ("fitness", "solved", "evaluations", "module_steps", "cpu_seconds")
 
@@ -51,15 +53,15 @@ Runs = dict[tuple[str, int], Run]
 
 def save_design(folder: Path, design: Design) -> None:
     document = {"format": "evoflash-study", "version": FORMAT_VERSION, **design.model_dump(mode="json")}
-    write_atomically(folder / DESIGN, json.dumps(document) + "\n")
+    write_atomically(folder / STUDY, json.dumps(document) + "\n")
 
 
 def load_design(folder: Path) -> Design:
-    fields = parse_versioned(read_text(folder / DESIGN), folder / DESIGN, "study", FORMAT_VERSION)
+    fields = parse_versioned(read_text(folder / STUDY), folder / STUDY, "study", FORMAT_VERSION)
     try:
         return validate(Design, fields)
     except InputError as error:
-        raise InputError(f"{folder / DESIGN}: {error}") from error
+        raise InputError(f"{folder / STUDY}: {error}") from error
 
 
 def load_runs(folder: Path) -> Runs:
@@ -142,4 +144,6 @@ def save_table(path: Path, design: Design, runs: Runs) -> None:
 def _cell(value: Any) -> str:
     if value is None or value == "":
         return ""
+    if type(value) in (int, float):  # most cells, and far quicker than JSON
+        return repr(value)
     return spreadsheet_text(value) if isinstance(value, str) else shown(value)
