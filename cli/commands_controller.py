@@ -134,7 +134,7 @@ def inspect(
         from .drawing import draw
 
         written.append(draw(loaded, picture))
-    display.inspection(loaded, used, written, as_json)
+    display_task.inspection(loaded, used, written, as_json)
 
 
 @app.command()

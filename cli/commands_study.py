@@ -8,6 +8,7 @@ import typer
 
 from . import display
 from .options import AsJson, Out, Overrides, TaskFile
+from .text import printable
 
 if TYPE_CHECKING:
     from ..evolve.study.runner import StudyResult
@@ -75,8 +76,6 @@ def report(
 
 
 def _study_lines(result: "StudyResult") -> display.Lines:
-    from .diagram import printable
-
     lines = [
         ("finished", f"{result.finished:,} of {result.runs:,} runs; {result.ran:,} ran now"),
         ("cost", f"{result.cpu_seconds:,.0f} CPU seconds in all"),

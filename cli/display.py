@@ -17,10 +17,8 @@ if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
-    from ..evolve.circuit.controller import Controller
     from ..evolve.run import EvolveResult
     from ..evolve.scoring import Evaluation
-    from ..evolve.signal_use import Usage
     from ..firmware.image import Image
     from ..hil.harness import HilResult
     from .pipeline import RunResult
@@ -100,26 +98,6 @@ def table(header: Sequence[str], rows: "NDArray[np.int32]", as_json: bool) -> No
 
 def evaluation(result: "Evaluation", as_json: bool) -> None:
     show(asdict(result), [("fitness", repr(result.fitness))], as_json)
-
-
-def inspection(
-    controller: "Controller", used: "Usage | None", written: Sequence[Path], as_json: bool
-) -> None:
-    from ..evolve.inspection import inspect
-    from .diagram import describe
-    from .display_task import usage_text
-
-    found = inspect(controller)
-    if as_json:
-        channels = {key: [own.model_dump() for own in getattr(found, key)] for key in ("inputs", "outputs")}
-        show(asdict(found) | channels | {"usage": used and asdict(used), "files": written}, (), as_json)
-        return
-    print(describe(found, controller.circuit))
-    if used:
-        print(f"\n{usage_text(used)}")
-    if written:
-        print()
-        files(written, as_json)
 
 
 def evolution(result: "EvolveResult", as_json: bool) -> None:

@@ -1,4 +1,4 @@
-"""What is printed about a task, and about how a controller fares in it."""
+"""What is printed about a task, about a controller, and about how it fares in its task."""
 
 from collections.abc import Sequence
 from dataclasses import asdict
@@ -6,9 +6,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from .display import Lines, files, show
+from .text import aligned, printable
 
 if TYPE_CHECKING:
     from ..evolve.check import CheckResult
+    from ..evolve.circuit.controller import Controller
     from ..evolve.robustness import Margins, Robustness
     from ..evolve.signal_use import Usage
 
@@ -21,8 +23,6 @@ def check(result: "CheckResult", as_json: bool) -> None:
 
 
 def robustness(result: "Robustness", written: Sequence[Path], as_json: bool) -> None:
-    from .diagram import aligned
-
     if as_json:
         show(asdict(result) | {"files": written}, (), as_json)
         return
@@ -42,23 +42,33 @@ def robustness(result: "Robustness", written: Sequence[Path], as_json: bool) -> 
         files(written, as_json)
 
 
-def usage_text(found: "Usage") -> str:
-    from .diagram import aligned, printable
+def inspection(
+    controller: "Controller", used: "Usage | None", written: Sequence[Path], as_json: bool
+) -> None:
+    from ..evolve.inspection import inspect
+    from .inspection_text import describe
 
+    found = inspect(controller)
+    if as_json:
+        channels = {key: [own.model_dump() for own in getattr(found, key)] for key in ("inputs", "outputs")}
+        show(asdict(found) | channels | {"usage": used and asdict(used), "files": written}, (), as_json)
+        return
+    print(describe(found, controller.circuit))
+    if used:
+        print(f"\n{_usage_text(used)}")
+    if written:
+        print()
+        files(written, as_json)
+
+
+def _usage_text(found: "Usage") -> str:
     channels = [
-        [
-            printable(c.name),
-            c.role,
-            _span(c.range),
-            _span(c.seen),
-            printable(c.unit),
-            *_shares(c.used, c.saturated),
-        ]
+        [c.name, c.role, _span(c.range), _span(c.seen), c.unit, *_shares(c.used, c.saturated)]
         for c in found.channels
     ]
     signals = [
         [
-            printable(s.name),
+            s.name,
             f"int{s.word_bits} Q{s.fraction_bits}",
             *(_span([raw * 2.0**-s.fraction_bits for raw in pair]) for pair in (s.range, s.seen)),
             *_shares(s.used, s.saturated),
@@ -82,8 +92,6 @@ def margin_lines(margins: "Margins") -> Lines:
 
 
 def clipping_lines(found: "Usage") -> Lines:
-    from .diagram import printable
-
     shares = {channel.name: channel.saturated for channel in found.channels if channel.role == "sensor"}
     named = [f"{printable(name)} in {shares[name]:.0%} of steps" for name in found.clipping_sensors]
     if len(named) > _SENSORS_NAMED:

@@ -18,7 +18,8 @@ from ..evolve.circuit import operations as ops
 from ..evolve.circuit.controller import Controller
 from ..evolve.circuit.network import WEIGHT_BITS
 from ..evolve.inspection import inspect
-from .diagram import Stage, Wiring, element_names, printable, stages_of, wirings_of
+from .diagram import Stage, Wiring, element_names, stages_of, wirings_of
+from .text import printable
 
 _STYLE = {"text.parse_math": False, "text.usetex": False, "font.size": 8, "svg.hashsalt": "evoflash"}
 _FILLS = {"input": "#e8e8e8", "dense": "#d6e6f5", "graph": "#d6e6f5", "delay": "#fde3bf"}

@@ -7,7 +7,7 @@ from PIL import Image
 from random_circuits import random_circuit, random_inputs
 
 from evoflash import api
-from evoflash.cli.diagram import describe
+from evoflash.cli.inspection_text import describe
 from evoflash.evolve.circuit.builder import Builder
 from evoflash.evolve.circuit.channels import Channel, Interface
 from evoflash.evolve.circuit.machine import Machine
