@@ -1,5 +1,6 @@
 """Looks for the usual mistakes in a task, by driving it in plain Python and then compiled."""
 
+import math
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import redirect_stdout
@@ -21,6 +22,7 @@ from .tasks.source import USE_THE_KEY, UnrepeatableError, place_of, slow_spots
 from .tasks.task import Body, Robot
 
 MODULE_STEPS = 4000  # of one episode, at most
+LEAST_PERIOD = 1e-6  # seconds; exported code and boards count whole microseconds
 OFTEN = 0.01  # a sensor that is out of range in a larger share of its readings is a mistake
 # Actuators are held at one value, or draw a new one after this many steps.
 _DRIVES: tuple[str | int, ...] = ("idle", "lowest", "highest", 5)
@@ -69,6 +71,12 @@ def check(experiment: ExperimentLike, overrides: Sequence[str] = ()) -> CheckRes
 def _findings(experiment: Experiment, reloaded: Scenario) -> Iterator[Finding]:
     scenario = experiment.scenario
     robot, watch = scenario.robot(), None
+    if robot.period < LEAST_PERIOD:
+        yield Finding(
+            "mistake",
+            f"the period is {robot.period:g} s, but exported code and boards count it in whole microseconds; "
+            "give the seconds from one control step to the next",
+        )
     if isinstance(robot, Robot):
         sample_state(robot)
         watch = _Watch(robot)
@@ -108,7 +116,7 @@ def _run(physics: Physics, key: float, drive: str | int) -> _Run:
     while True:
         states = episode.states if isinstance(robot, Robot) else []
         values = [value for state in states for value in state]
-        rows.append(np.hstack([*values, episode.inputs.ravel(), episode.fitness]))
+        rows.append(np.concatenate([*values, episode.inputs, episode.fitness], axis=None))
         if episode.done or episode.steps * robot.modules >= MODULE_STEPS:
             return _Run(key, drive, np.array(rows), episode.done)
         if isinstance(drive, int) and episode.steps % drive == 0:
@@ -120,6 +128,8 @@ def _difference(physics: Physics, runs: Sequence[_Run], rounding: float) -> str 
     """Only an episode's first difference counts, since an unstable robot magnifies even a rounding error."""
     for run in runs:
         other = _run(physics, run.key, run.drive)
+        if np.array_equal(run.rows, other.rows, equal_nan=True):
+            continue
         for step, (ours, theirs) in enumerate(zip(run.rows, other.rows, strict=False)):
             if np.array_equal(ours, theirs, equal_nan=True):
                 continue
@@ -198,6 +208,8 @@ class _Watch:
 
 def _require_finite(function: Callable[..., Any], names: Sequence[str], values: Any, state: Any) -> None:
     for name, value in zip(names, values, strict=True):
+        if isinstance(value, float) and math.isfinite(value):  # nearly all, and NumPy is slow on one number
+            continue
         if isinstance(value, complex) or not np.isfinite(value * 1.0).all():
             origin = state and f", from {state!r:.200}"
             raise InputError(f"{place_of(function)}: {name} is not a finite number but {value}{origin}")

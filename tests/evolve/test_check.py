@@ -70,6 +70,7 @@ def test_init_overwrites_nothing(tmp_path, name):
             "s._replace(position=position, speed=speed)",
             "line LINE: .*all of its fields",
         ),
+        ("period=PERIOD", "period=1e-9", "the period is 1e-09 s, .* whole microseconds"),
         ("tilt", "view", "Rename the field `view`"),
         ("actuators[0]", "actuators", r"line LINE: .*write actuators\[0\]"),
         ("sense(s, left, right, p)", "sense(s)", r"line LINE: .*function of \(s, left, right, p\)"),
