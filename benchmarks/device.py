@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from device_chips import CHIPS, LEVELS, TooLargeError
+from device_chips import CHIPS, TooLargeError
 
 from evoflash.codegen.export import render_c
 from evoflash.evolve.catalogue import FAMILIES
@@ -22,6 +22,7 @@ from evoflash.evolve.circuit.controller import Controller
 from evoflash.evolve.circuit.machine import Machine
 from evoflash.evolve.families.mlp import Mlp
 from evoflash.evolve.run import evolve
+from evoflash.firmware.native import LEVELS
 from evoflash.firmware.vectors import boundary_vectors, random_vectors
 
 REFERENCE, PEER = "12-20-4", "emlearn"

@@ -16,7 +16,6 @@ from unicorn import riscv_const as riscv
 from evoflash.firmware.elf import symbols
 
 HERE = Path(__file__).parent
-LEVELS = {"speed": "-O2", "size": "-Os"}
 SECTIONS = ("-ffunction-sections", "-fdata-sections", "-Wl,--gc-sections")
 VERBS = ("step", "reset", "checksum")
 FLASH, RAM, REGION_BYTES = 0x100000, 0x20000000, 0x100000

@@ -27,10 +27,11 @@ from evoflash.evolve.run import evolve
 from evoflash.firmware import protocol
 from evoflash.firmware.build import temporary_image
 from evoflash.firmware.emulate import emulate_image
+from evoflash.firmware.serial_ports import BAUD
 from evoflash.firmware.vectors import random_vectors
 from evoflash.hil.boards import connect
 from evoflash.hil.comparison import Comparison
-from evoflash.hil.ports import BAUD, open_port
+from evoflash.hil.ports import open_port
 
 ROWS = random_vectors(TWELVE_IN_FOUR_OUT.interface)
 LINK_DELAY = 0.005

@@ -9,13 +9,11 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+from device import reference
 
 from evoflash.codegen.export import render_micropython
-from evoflash.evolve.circuit.builder import Builder
-from evoflash.evolve.circuit.channels import Channel, Interface
-from evoflash.evolve.circuit.controller import Controller
 
-SIZES, STEPS, REPEATS = (12, 20, 4), 40_000, 3
+STEPS, REPEATS = 40_000, 3
 
 FLOATS = """
 from math import tanh
@@ -43,22 +41,6 @@ run(net.Controller().step, %s, %s)
 """
 
 
-def networks(rng):
-    """The same weights as a controller and as lists of floats."""
-
-    def channels(stem, count):
-        return [Channel(name=f"{stem}{i}", range=(-2047, 2047)) for i in range(count)]
-
-    builder = Builder(Interface.of(channels("x", SIZES[0]), channels("y", SIZES[-1])))
-    signal, layers = builder.inputs(), []
-    for size in SIZES[1:]:
-        weights, biases = rng.normal(0, 1.5 / signal.size**0.5, (size, signal.size)), rng.normal(0, 0.3, size)
-        sums = builder.dense(f"sums{size}", signal, weights[None], biases[None], limit=4)
-        signal = builder.activate(f"layer{size}", sums, "tanh")
-        layers.append((weights.tolist(), biases.tolist()))
-    return Controller(builder.finish(signal), period=0.02), layers
-
-
 def cpu_seconds(folder, script):
     before = resource.getrusage(resource.RUSAGE_CHILDREN)
     subprocess.run(["micropython", "-c", script], cwd=folder, check=True)
@@ -78,15 +60,15 @@ def microseconds(module, rows, outputs):
 
 
 def main():
-    rng = np.random.default_rng(0)
-    controller, layers = networks(rng)
-    raw = rng.integers(-2047, 2048, (16, SIZES[0]))
+    controller, weights, biases = reference()
+    layers = [(rows.tolist(), bias.tolist()) for rows, bias in zip(weights, biases, strict=True)]
+    raw = np.random.default_rng(0).integers(-2047, 2048, (16, len(controller.interface.inputs)))
     floats = microseconds(FLOATS % layers, (raw / 2047).tolist(), "[]")
     print(f"{'floats':10}{floats:7.1f} us")
     for form in ("bytecode", "viper"):
         module = render_micropython(controller, "net", viper=form == "viper")["net.py"]
         rows = f"[array('h', row) for row in {raw.tolist()}]"
-        time = microseconds(module, rows, f"array('h', {[0] * SIZES[-1]})")
+        time = microseconds(module, rows, f"array('h', {[0] * len(biases[-1])})")
         print(f"{form:10}{time:7.1f} us  {floats / time:5.1f}x")
 
 

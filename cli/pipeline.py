@@ -6,6 +6,7 @@ from pathlib import Path
 
 from ..codegen.export import export
 from ..errors import InputError
+from ..evolve.circuit.controller import Controller
 from ..evolve.experiment import ExperimentLike, load_experiment
 from ..evolve.folder import ANIMATION, FITNESS_CURVE, claimed
 from ..evolve.robustness import Margins, margins
@@ -16,12 +17,13 @@ from ..files import PathLike
 from ..firmware.boards import load_board
 from ..firmware.build import build
 from ..firmware.flashers import Flasher
-from ..firmware.image import Image, NativeImage
+from ..firmware.image import Image
 from ..firmware.instructions import worst_step_instructions
 from ..firmware.robot_file import Module
 from ..firmware.serial_ports import is_url
 from ..hil.flash import choose_flashers, flash_images
 from ..hil.harness import HilResult, hil
+from ..hil.seats import check_port_count
 from ..progress import Progress, silent
 
 
@@ -68,8 +70,7 @@ def run(
         files += export(controller, folder / "c")
         image = build(controller, folder / "firmware", board=board)
         if flashers:
-            if len(ports) > (modules := judge_of(controller).robot.modules):
-                raise InputError(f"{len(ports)} ports were given, but the robot has only {modules} module(s)")
+            check_port_count(ports, judge_of(controller).robot.modules)
             flash_images(flashers, [image] * len(flashers), progress=progress)
         validation = hil(
             controller,
@@ -79,9 +80,15 @@ def run(
             traces=folder,
             progress=progress,
         )
-        countable = isinstance(image, NativeImage) and image.board == "microbit"
-        instructions = worst_step_instructions(controller, image) if countable else None
+        instructions = _instructions(controller, image, validation) if image.board == "microbit" else None
         return RunResult(evolution, image, instructions, validation, [*files, *image.files], *measured)
+
+
+def _instructions(controller: Controller, image: Image, validation: HilResult) -> int | None:
+    """The validation has counted them already, unless it failed or the boards' clocks were real."""
+    devices = validation.timing.devices if validation.timing else []
+    counted = (device.estimated_instructions for device in devices)
+    return next(filter(None, counted), None) or worst_step_instructions(controller, image)
 
 
 def _flashers(board: str | None, ports: Sequence[str]) -> list[Flasher]:

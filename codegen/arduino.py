@@ -1,10 +1,8 @@
 """Wraps the C export as a library for the Arduino IDE and PlatformIO."""
 
-import jinja2
-
 from ..errors import InputError
 from ..evolve.circuit.controller import Controller
-from .c_text import comment
+from .rendering import templates
 from .stamp import stamped
 
 COMMENT_FORMS = {
@@ -20,13 +18,7 @@ _CORE_HEADERS = """
 """
 _FOLDERS = {"library.properties": "", "library.json": "", "FixedRate.ino": "examples/FixedRate/"}
 
-_TEMPLATES = jinja2.Environment(
-    loader=jinja2.PackageLoader(__package__, "templates/arduino"),
-    undefined=jinja2.StrictUndefined,
-    trim_blocks=True,
-    keep_trailing_newline=True,
-)
-_TEMPLATES.filters["comment"] = comment
+_TEMPLATES = templates("arduino")
 
 
 def render_library(sources: dict[str, str], controller: Controller, name: str) -> dict[str, str]:

@@ -7,17 +7,17 @@ from typing import ClassVar, assert_never
 from ..evolve.circuit import arithmetic, network
 from ..evolve.circuit.controller import Controller
 from .c_stages import DotLoop, UnrolledWalk, tune
-from .c_text import channel_macros, check_name, comment
+from .c_text import channel_macros, check_name
 from .channel_table import channel_rows
 from .golden import Golden
-from .plan import Array, Call, Element, Expression, Loop, Plan, Total, parts
+from .plan import OPERATORS, Array, Call, Element, Expression, Loop, Plan, Total, parts
 from .rendering import templates
 from .stamp import stamped
 
 COMMENT_FORM = "/* {} */"
 CMAKE_COMMENT_FORM = "# {}"
+MAX_TABLE_ENTRIES = 8191  # of a folded circuit: an AVR has no array of 32 KB
 
-_OPERATORS = {"add": "+", "subtract": "-", "multiply": "*"}
 _CALLS = {  # the routines of functions.c.j2 that call others
     "identity": ("clamp",),
     "round": ("shift",),
@@ -36,7 +36,6 @@ _LINE_WIDTH = 96
 _MAX_UNSHARED_BYTES = 256  # a compiler keeps values in registers only if it sees that arrays do not overlap
 
 _TEMPLATES = templates("c")
-_TEMPLATES.filters["comment"] = comment
 
 
 def render_plan(
@@ -64,7 +63,6 @@ def render_plan(
         "controller": controller,
         "channel_rows": channel_rows,
         "channel_macros": channel_macros(name, controller.interface),
-        "period_us": round(controller.period * 1e6),
         "state_bytes": _state_bytes(plan),
         "functions": _with_callees(called),
         "c": _Spelling(name, tuple(dot.weights for dot in dots if speed)),
@@ -137,10 +135,10 @@ class _Spelling:
                 return "sum"
             case Element(array, indices):
                 return self.read(array, self.read(indices, "i") if indices else "i")
-            case Call(function, (left, right)) if function in _OPERATORS:
+            case Call(function, (left, right)) if function in OPERATORS:
                 # int may have 16 bits, so widen before the operator sees two narrow values.
                 widen = "(int32_t)" if isinstance(left, Element) and left.array.bits == 16 else ""
-                return f"{widen}{self._operand(left)} {_OPERATORS[function]} {self._operand(right)}"
+                return f"{widen}{self._operand(left)} {OPERATORS[function]} {self._operand(right)}"
             case Call(function, arguments):
                 return f"{self.prefix}_{function}({', '.join(map(self.expression, arguments))})"
             case _:
@@ -161,4 +159,4 @@ class _Spelling:
 
     def _operand(self, value: Expression) -> str:
         text = self.expression(value)
-        return f"({text})" if isinstance(value, Call) and value.function in _OPERATORS else text
+        return f"({text})" if isinstance(value, Call) and value.function in OPERATORS else text

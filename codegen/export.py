@@ -1,8 +1,10 @@
 """Exports a controller as source code."""
 
+from functools import partial
 from pathlib import Path
 
 from ..errors import InputError
+from ..evolve.circuit.circuit import Circuit
 from ..evolve.circuit.controller import Controller, ControllerLike, as_controller
 from ..evolve.circuit.folding import find_fold, fold
 from ..files import PathLike, suggest, write_atomically
@@ -11,10 +13,9 @@ from .c_stages import check_goal
 from .golden import golden_vectors
 from .plan import Plan
 from .specialise import specialise
-from .stamp import is_untouched
+from .stamp import check_replaceable, is_untouched
 
 TARGETS = ("c", "micropython", "arduino")
-MAX_TABLE_ENTRIES = 8191  # an AVR has no array of 32 KB
 
 _COMMENT_FORMS = {".h": c.COMMENT_FORM, ".c": c.COMMENT_FORM, ".py": micropython.COMMENT_FORM}
 _COMMENT_FORMS |= arduino.COMMENT_FORMS | {".cmake": c.CMAKE_COMMENT_FORM}
@@ -24,15 +25,9 @@ def render_c(
     controller: Controller, name: str, *, optimize: str = "speed", self_test: bool = False
 ) -> dict[str, str]:
     """The texts of `NAME.h` and `NAME.c`, by file name."""
-    check_goal(optimize)
-    circuit = controller.circuit
-    plan = specialise(circuit)
-    found = find_fold(circuit)
-    if found is not None and found.table_entries <= MAX_TABLE_ENTRIES:
-        folded = specialise(fold(circuit, found))
-        if optimize == "speed" or folded.table_bytes <= plan.table_bytes:
-            plan = folded
-    return c.render_plan(plan, controller, name, optimize, golden_vectors(circuit) if self_test else None)
+    plan = c_plan(controller, optimize)
+    golden = golden_vectors(controller.circuit) if self_test else None
+    return c.render_plan(plan, controller, name, optimize, golden)
 
 
 def render_micropython(controller: Controller, name: str, viper: bool = False) -> dict[str, str]:
@@ -40,11 +35,22 @@ def render_micropython(controller: Controller, name: str, viper: bool = False) -
     return micropython.render_plan(micropython_plan(controller), controller, name, viper)
 
 
+def c_plan(controller: Controller, optimize: str) -> Plan:
+    check_goal(optimize)
+    plan = _fastest_plan(controller.circuit, c.MAX_TABLE_ENTRIES)
+    if optimize == "speed":
+        return plan
+    return min(plan, specialise(controller.circuit), key=lambda each: each.table_bytes)
+
+
 def micropython_plan(controller: Controller) -> Plan:
-    found = find_fold(controller.circuit)
-    fits = found is not None and found.table_entries <= micropython.MAX_TABLE_ENTRIES
-    circuit = fold(controller.circuit, found) if fits else controller.circuit
-    return specialise(circuit)
+    return _fastest_plan(controller.circuit, micropython.MAX_TABLE_ENTRIES)
+
+
+def _fastest_plan(circuit: Circuit, most_table_entries: int) -> Plan:
+    found = find_fold(circuit)
+    fits = found is not None and found.table_entries <= most_table_entries
+    return specialise(fold(circuit, found) if fits else circuit)
 
 
 def export(
@@ -77,22 +83,7 @@ def export(
         texts = arduino.render_library(texts, loaded, name)
     files = {Path(out) / file: text for file, text in texts.items()}
     for path in files:
-        _check_replaceable(path)
+        check_replaceable(path, partial(is_untouched, comment_form=_COMMENT_FORMS[path.suffix]))
     for path, text in files.items():
         write_atomically(path, text)
     return list(files)
-
-
-def _check_replaceable(path: Path) -> None:
-    try:
-        if not path.is_symlink() and (
-            not path.exists()
-            or (path.is_file() and is_untouched(path.read_bytes(), _COMMENT_FORMS[path.suffix]))
-        ):
-            return
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from error
-    raise InputError(
-        f"{path} exists, and evoflash did not write it or it was edited since. "
-        "Move it away, or choose another name or folder"
-    )

@@ -8,23 +8,20 @@ import numpy as np
 
 from ..evolve.circuit import arithmetic, network
 from ..evolve.circuit.controller import Controller
-from .c_text import comment
 from .channel_table import channel_rows
 from .micropython_names import check_module_name
-from .plan import Array, Call, Element, Expression, Plan, Stage, Total, parts
+from .plan import OPERATORS, Array, Call, Element, Expression, Plan, Stage, Total, parts
 from .rendering import templates
 from .stamp import stamped
 
 COMMENT_FORM = "# {}"
 MAX_TABLE_ENTRIES = 8192  # of a folded circuit: up to 32 KB of heap
 
-_OPERATORS = {"add": "+", "subtract": "-", "multiply": "*"}
 _CALLS = {"gaussian": ("exp2",), "cosine": ("sine",)}  # the activations that call others
 _MAX_LISTED_VALUES = 64  # a longer table is written as bytes, which a board compiles in far less memory
 _BYTES_PER_LINE = 24
 
 _TEMPLATES = templates("micropython")
-_TEMPLATES.filters["comment"] = comment
 
 
 def render_plan(plan: Plan, controller: Controller, name: str, viper: bool = False) -> dict[str, str]:
@@ -36,7 +33,6 @@ def render_plan(plan: Plan, controller: Controller, name: str, viper: bool = Fal
         plan=plan,
         controller=controller,
         viper=viper,
-        period_us=round(controller.period * 1e6),
         owned=list(dict.fromkeys([*plan.state, *plan.places])),
         functions=called.union(*(_CALLS.get(function, ()) for function in called)),
         py=_Spelling(viper),
@@ -131,8 +127,8 @@ class _Spelling:
         assert len(nested) <= 1
         lines = self._into_x(nested[0]) if nested else []
         first, *rest = ("x" if isinstance(value, Call) else self.leaf(value) for value in call.arguments)
-        if call.function in _OPERATORS:
-            return [*lines, f"x = {first} {_OPERATORS[call.function]} {rest[0]}"]
+        if call.function in OPERATORS:
+            return [*lines, f"x = {first} {OPERATORS[call.function]} {rest[0]}"]
         if call.function in arithmetic.ACTIVATIONS:
             return [*lines, f"x = {self.call(f'_{call.function}', first)}"]
         if rest[0] == "x":  # of min or max, whose operands commute

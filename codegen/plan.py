@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from ..evolve.circuit.proof import Bounds
 
 Part = TypeVar("Part")
+OPERATORS = {"add": "+", "subtract": "-", "multiply": "*"}  # the calls that every language writes infix
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,6 +1,10 @@
-"""A generated file's first line holds a digest of the rest, which tells it from a user's work."""
+"""Tells a generated file from a user's work. A source file's first line holds a digest of the rest."""
 
 import hashlib
+from collections.abc import Callable
+from pathlib import Path
+
+from ..errors import InputError
 
 
 def _stamp(body: bytes) -> str:
@@ -15,3 +19,15 @@ def is_untouched(content: bytes, comment_form: str) -> bool:
     """Whether evoflash wrote this and nobody has edited it. Git may have changed the line ends."""
     first_line, _, body = content.replace(b"\r\n", b"\n").partition(b"\n")
     return first_line == comment_form.format(_stamp(body)).encode()
+
+
+def check_replaceable(path: Path, is_ours: Callable[[bytes], bool]) -> None:
+    """Refuses a link, a folder, and a file whose content `is_ours` does not recognise."""
+    try:
+        if not path.is_symlink() and (not path.exists() or (path.is_file() and is_ours(path.read_bytes()))):
+            return
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from error
+    raise InputError(
+        f"{path} exists and was not written by evoflash, or was edited since. Move it away, or write elsewhere"
+    )

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from ..errors import InputError
 from ..evolve.circuit.controller import ControllerLike, as_controller
 from ..files import PathLike
 from .arduino_build import build_library
@@ -13,8 +12,7 @@ from .boards import NativeBoard, load_board
 from .image import Image
 from .micropython_build import build_python
 from .native import build_native
-from .protocol import ANY_MODULE
-from .robot_file import Module, RobotLike, load_robot
+from .robot_file import Module, RobotLike, load_robot, unwired_module
 from .wiring import wire
 
 
@@ -32,11 +30,7 @@ def build(
     With no `optimize`, the code is made for speed if that fits the board, and else for size.
     `compiler` is "zig", "gcc" (the one that the board names) or the path of a GNU compiler.
     """
-    if module is not None and not 0 <= module < ANY_MODULE:
-        raise InputError(f"a module id is from 0 to {ANY_MODULE - 1}, not {module}")
-    return build_module(
-        controller, Module(board=str(board), id=module), out, optimize=optimize, compiler=compiler
-    )
+    return build_module(controller, unwired_module(board, module), out, optimize=optimize, compiler=compiler)
 
 
 def build_robot(

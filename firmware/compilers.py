@@ -39,7 +39,7 @@ class Compiler:
         # Relative names and a fixed compilation folder keep the scratch path out of the ELF file.
         place = "-fdebug-compilation-dir=." if self.is_zig else "-gno-record-gcc-switches"
         hide = [] if self.is_zig else [f"-fdebug-prefix-map={folder.resolve()}=."]
-        run_tool([*self.command, *self.flags, place, *hide, *arguments], folder, self.name)
+        _run_compiler([*self.command, *self.flags, place, *hide, *arguments], folder, self.name)
 
 
 def find_compiler(board: NativeBoard, choice: str | None) -> Compiler:
@@ -66,11 +66,11 @@ def find_compiler(board: NativeBoard, choice: str | None) -> Compiler:
             f"building for {board.name} needs {program}, which is not installed or not on the PATH"
         )
     path = str(Path(found).absolute())
-    release = run_tool([path, "-dumpversion"], Path(), program).strip()
+    release = _run_compiler([path, "-dumpversion"], Path(), program).strip()
     return Compiler(f"gcc {release}", [path], [*board.gcc_flags, *FLAGS, "-fstack-usage"], False)
 
 
-def run_tool(command: Sequence[str], folder: Path, name: str) -> str:
+def _run_compiler(command: Sequence[str], folder: Path, name: str) -> str:
     caches = {"ZIG_GLOBAL_CACHE_DIR": cache_folder("zig").absolute(), "ZIG_LOCAL_CACHE_DIR": folder / "cache"}
     try:
         run = subprocess.run(

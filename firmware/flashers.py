@@ -14,8 +14,9 @@ from ..errors import DeviceError, InputError
 from ..files import suggest
 from . import micropython_flash
 from .boards import Board
+from .flasher_process import run_flasher
 from .image import Image
-from .programs import run_tool, tool
+from .programs import tool
 from .serial_ports import Place
 
 Setting = TypeVar("Setting")
@@ -36,7 +37,7 @@ class Flasher:
             self._copy_to_drive(image.files[0])
         else:
             port = None if self.tool in PROBE_TOOLS else self.place.current_port()
-            run_tool(self.tool, self.command(image.files[0].name), image.files[0].parent, port)
+            run_flasher(self.tool, self.command(image.files[0].name), image.files[0].parent, port)
 
     def command(self, hex_name: str) -> list[str]:
         commands: dict[str, Callable[[str], list[str]]] = {

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..codegen.c_stages import check_goal
-from ..codegen.export import micropython_plan, render_micropython
-from ..codegen.micropython import COMMENT_FORM
+from ..codegen.export import micropython_plan
+from ..codegen.micropython import COMMENT_FORM, render_plan
 from ..codegen.stamp import stamped
 from ..errors import InputError
 from ..evolve.circuit.controller import Controller
@@ -18,7 +18,7 @@ from .boards import PythonBoard
 from .image import Image
 from .outputs import write_outputs
 from .robot_file import Module
-from .wiring import Wiring, period_microseconds, wire
+from .wiring import Wiring, wire
 
 RUNTIME = Path(__file__).parent / "micropython" / "runtime"
 MAIN, CONFIG, HOOKS = "main.py", "ef_config.py", "ef_hooks.py"
@@ -52,7 +52,8 @@ def build_python(
     texts = {file.name: read_text(file) for file in sorted(RUNTIME.glob("*.py"))}
     texts[MAIN] = stamped(texts[MAIN], COMMENT_FORM)
     texts["ef_protocol.py"] = read_text(protocol.__file__)
-    texts |= render_micropython(controller, "ef_controller", viper=optimize == "speed")
+    plan = micropython_plan(controller)
+    texts |= render_plan(plan, controller, "ef_controller", viper=optimize == "speed")
     if module.hooks is not None:
         texts[HOOKS] = _hooks(Path(module.hooks))
 
@@ -66,7 +67,6 @@ def build_python(
     files = {out / board.name / name: texts[name].encode() for name in names}
     write_outputs(files, out / f"{board.name}.build.json")
     whole = b"".join(files.values())
-    plan = micropython_plan(controller)
     return PythonImage(
         board=board.name,
         board_reference=board.reference,
@@ -101,7 +101,7 @@ def _settings(controller: Controller, board: PythonBoard, wiring: Wiring) -> dic
     return {
         "BOARD": board.name.encode(),
         "CONTROLLER_HASH": bytes.fromhex(controller.hash)[: protocol.CONTROLLER_HASH_BYTES],
-        "PERIOD_US": period_microseconds(controller),
+        "PERIOD_US": controller.period_us,
         "MESSAGE_WIDTH": interface.message_width,
         "REST_INPUTS": at_rest,
         "SAFE_OUTPUTS": safe + [0] * 2 * interface.message_width,

@@ -14,12 +14,11 @@ import serial
 from ..codegen.micropython import COMMENT_FORM
 from ..codegen.stamp import is_untouched
 from ..errors import DeviceError
+from .flasher_process import run_flasher
 from .image import Image
 from .micropython_build import CONFIG, MAIN
-from .programs import run_tool
-from .serial_ports import Place
+from .serial_ports import BAUD, Place
 
-BAUD = 115_200
 CTRL_B, CTRL_C, PROMPT = b"\x02", b"\x03", b">>> "
 LISTEN_SECONDS = 0.5  # longer than the pause by which the runtime knows a Ctrl-C
 PATIENCE_SECONDS = 10.0
@@ -81,7 +80,7 @@ def _rename(old: str, new: str) -> list[str]:
 
 def _mpremote(place: Place, folder: Path, steps: list[list[str]]) -> str:
     command = [sys.executable, "-P", "-m", "mpremote", "connect", f"port:{place.absolute_port()}"]
-    return run_tool("mpremote", [*command, *(word for step in steps for word in ("+", *step))], folder)
+    return run_flasher("mpremote", [*command, *(word for step in steps for word in ("+", *step))], folder)
 
 
 def _reach_repl(place: Place) -> None:

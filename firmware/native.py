@@ -4,7 +4,8 @@ import tempfile
 import zlib
 from pathlib import Path
 
-from ..codegen.c_stages import GOALS, check_goal
+from ..codegen.c_stages import GOALS, check_goal, tune
+from ..codegen.export import c_plan
 from ..errors import DeviceError, InputError
 from ..evolve.circuit.controller import Controller
 from . import elf
@@ -34,7 +35,11 @@ def build_native(
     for goal in [optimize] if optimize else GOALS:
         sources, build_hash = gather(controller, board, module, [tool.name, *tool.flags, LEVELS[goal]], goal)
         with tempfile.TemporaryDirectory(prefix="evoflash-") as scratch:
-            program = _link(tool, sources, LEVELS[goal], Path(scratch), module.hooks)
+            try:
+                program = _link(tool, sources, LEVELS[goal], Path(scratch), module.hooks)
+            except DeviceError:
+                _check_tables(controller, board, optimize or "size")
+                raise
             origin, flash = elf.flash_contents(program)
             stack_bytes = elf.stack_bound(program)
             ram_bytes = elf.static_ram_bytes(program) + stack_bytes
@@ -82,6 +87,16 @@ def _link(tool: Compiler, sources: dict[str, str], level: str, folder: Path, hoo
             raise InputError(f"{hooks} does not build: {str(error).replace(HOOK_FILE, hooks)}") from error
         raise
     return folder / "image.elf"
+
+
+def _check_tables(controller: Controller, board: NativeBoard, goal: str) -> None:
+    """A compiler gives up on an array beyond the chip's addresses, before there is an image to measure."""
+    needed = tune(c_plan(controller, goal), goal).table_bytes
+    if needed > board.flash.size:
+        raise InputError(
+            f"optimized for {goal}, the image does not fit {board.name}: its tables alone need "
+            f"{needed:,} bytes of flash, and there are {board.flash.size:,}"
+        )
 
 
 def _shortage(board: NativeBoard, flash_bytes: int, ram_bytes: int, stack_bytes: int) -> str | None:

@@ -1,10 +1,11 @@
-"""Writes a build's files, replacing only those that an earlier build left unchanged."""
+"""Writes files that cannot carry a stamp, such as images, and lists their digests in a record beside them."""
 
 import hashlib
 import json
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
+from ..codegen.stamp import check_replaceable
 from ..errors import InputError
 from ..files import parse_versioned, read_text, write_atomically
 
@@ -12,18 +13,11 @@ RECORD_VERSION = 1
 
 
 def write_outputs(files: Mapping[Path, bytes], record: Path) -> None:
-    """`record` lists the digests of what was written."""
+    """Replaces only what `record` shows to be an unchanged earlier output."""
     new = sorted(_digest(content) for content in files.values())
-    try:
-        old = _recorded(record)
-        for file in files:
-            if file.exists() and _digest(file.read_bytes()) not in old + new:
-                raise InputError(
-                    f"{file} was not written by evoflash, or was changed since. "
-                    "Move it away, or choose another folder"
-                )
-    except OSError as error:
-        raise InputError(f"cannot read {error.filename}: {error.strerror}") from error
+    old = _recorded(record)
+    for file in files:
+        check_replaceable(file, lambda content: _digest(content) in old + new)
     # Both lists stand in the record meanwhile, so that an interrupted build can be run again.
     _record(record, old + new)
     for file, content in files.items():
@@ -44,8 +38,11 @@ def _digest(content: bytes) -> str:
 
 
 def _recorded(record: Path) -> list[str]:
-    if not record.exists():
-        return []
+    try:
+        if not record.exists():
+            return []
+    except OSError as error:
+        raise InputError(f"cannot read {record}: {error.strerror}") from error
     digests = parse_versioned(read_text(record), record, "build", RECORD_VERSION).get("sha256")
     return digests if isinstance(digests, list) else []
 

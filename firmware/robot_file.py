@@ -125,6 +125,15 @@ class Module(Options):
         return bool(self.sensors or self.actuators)
 
 
+def unwired_module(
+    board: PathLike, module: int | None, port: str | None = None, probe: str | None = None
+) -> Module:
+    """One that the arguments of a command describe, with no robot file."""
+    if module is not None and not 0 <= module < ANY_MODULE:
+        raise InputError(f"a module id is from 0 to {ANY_MODULE - 1}, not {module}")
+    return Module(board=str(board), id=module, port=port, probe=probe)
+
+
 class _Document(Options):
     defaults: dict[str, Any] = Field(default_factory=dict)
     module: list[dict[str, Any]] = Field(min_length=1, max_length=ANY_MODULE)

@@ -9,9 +9,18 @@ from serial.tools.list_ports import comports
 from ..errors import DeviceError, InputError
 from .robot_file import Module
 
+BAUD = 115_200
+
 
 def is_url(port: str) -> bool:
     return "://" in port
+
+
+def device_of(port: str) -> str:
+    """The same for two spellings of one port."""
+    if not is_url(port):
+        return os.path.realpath(port)
+    return port.partition("?")[0].replace("://localhost:", "://127.0.0.1:")
 
 
 @dataclass(frozen=True)
@@ -57,7 +66,7 @@ def locate(module: Module) -> Place:
 
 def locate_all(modules: list[Module]) -> list[Place]:
     places = [locate(module) for module in modules]
-    devices = [place.port if is_url(place.port) else os.path.realpath(place.port) for place in places]
+    devices = [device_of(place.port) for place in places]
     for index, device in enumerate(devices):
         if device in devices[:index]:
             raise InputError(f"modules {devices.index(device)} and {index} are both on {places[index].port}")

@@ -14,7 +14,7 @@ from ..files import read_text
 from . import protocol
 from .boards import PORTS, NativeBoard
 from .robot_file import Module
-from .wiring import Wiring, period_microseconds, wire
+from .wiring import Wiring, wire
 
 RUNTIME = Path(__file__).parent / "runtime"
 LINKER_SCRIPT = "link.ld"
@@ -44,7 +44,7 @@ def with_identity(
     identity = _render(
         RUNTIME / "ef_identity.h.j2",
         module=protocol.ANY_MODULE if module is None else module,
-        period_us=period_microseconds(controller),
+        period_us=controller.period_us,
         board_name=board.encode(),
         controller_hash=bytes.fromhex(controller.hash)[: protocol.CONTROLLER_HASH_BYTES],
         build_hash=build_hash,

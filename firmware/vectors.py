@@ -12,7 +12,7 @@ MAX_LONE_CHANNELS = 32
 
 def boundary_vectors(interface: Interface) -> NDArray[np.int16]:
     """Every channel at each edge value; one channel at a time at its limits; then mixtures of edges."""
-    low, high = _limits(interface)
+    low, high = input_limits(interface)
     plain = [np.full_like(low, value) for value in (0, 1, -1, INT16.min, INT16.max)]
     edges = np.array([*plain, low, high, low + 1, high - 1, low - 1, high + 1]).clip(INT16.min, INT16.max)
     random = np.random.default_rng(0)
@@ -25,7 +25,7 @@ def boundary_vectors(interface: Interface) -> NDArray[np.int16]:
 
 def random_vectors(interface: Interface) -> NDArray[np.int16]:
     """Over each channel's range; near its middle, where fewer units saturate; then over all of int16."""
-    low, high = _limits(interface)
+    low, high = input_limits(interface)
     random = np.random.default_rng(1)
     shape = (STEPS_OF_A_KIND, len(low))
     middle, reach = (low + high) // 2, (high - low) // 16
@@ -34,6 +34,6 @@ def random_vectors(interface: Interface) -> NDArray[np.int16]:
     return np.concatenate([random.integers(*span, shape, endpoint=True) for span in spans]).astype(np.int16)
 
 
-def _limits(interface: Interface) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+def input_limits(interface: Interface) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
     low, high = np.array([channel.range for channel in interface.inputs], dtype=np.int64).T
     return low, high

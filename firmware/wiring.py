@@ -65,10 +65,6 @@ class Wiring(NamedTuple):
     patience_us: int
 
 
-def period_microseconds(controller: Controller) -> int:
-    return min(round(controller.period * 1e6), 2**32 - 1)
-
-
 def wire(controller: Controller, board: Board, module: Module) -> Wiring:
     if not module.wired:
         return Wiring(False, [], [], None, None, None, 0, 0, 0)
@@ -87,7 +83,7 @@ def _wire(controller: Controller, board: Board, module: Module) -> Wiring:
         raise InputError(f"the board {board.name} has no UART for a neighbour")
     if interface.message_width and module.id and module.left is None:
         raise InputError(f"the controller sends messages, so this module needs left = {module.id - 1}")
-    period_us = period_microseconds(controller)
+    period_us = controller.period_us
     patience_us = period_us if module.patience_ms is None else 1000 * module.patience_ms
     least_ms = math.ceil(2 * (period_us + linked * patience_us) / 1000)
     watchdog_ms = module.watchdog_ms or max(DEFAULT_WATCHDOG_MS, least_ms)

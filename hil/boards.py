@@ -2,14 +2,15 @@
 
 import struct
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
+from threading import Thread
 
 from ..errors import DeviceError
 from ..firmware import protocol
+from ..firmware.serial_ports import BAUD
 from .link import Link, NoHandshake
-from .ports import BAUD, COMMON_BAUDS
+from .ports import COMMON_BAUDS
 
 
 @dataclass(frozen=True)
@@ -64,15 +65,22 @@ class Boards:
 
 
 @contextmanager
-def connect(ports: Sequence[str], outputs: int, baud: int = BAUD) -> Iterator[Boards]:
+def connect(
+    ports: Sequence[str], outputs: int, baud: int = BAUD, disposable: bool = False
+) -> Iterator[Boards]:
+    """`disposable` says that nobody will open these ports again, so their closing is not waited for."""
     links: list[Link] = []
     try:
         for port in ports:
             links.append(Link(port, baud))
         yield Boards(links, outputs)
     finally:
-        with ThreadPoolExecutor(len(ports)) as pool:  # pyserial sleeps as it closes a socket
-            pool.map(Link.close, links)
+        # pyserial sleeps for 0.3 s as it closes a socket, in case the far end is slow to listen again.
+        closing = [Thread(target=link.close, daemon=True) for link in links]
+        for thread in closing:
+            thread.start()
+        for thread in () if disposable else closing:
+            thread.join()
 
 
 def _handshake(link: Link, try_other_bauds: bool) -> bytes:

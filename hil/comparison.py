@@ -66,10 +66,15 @@ class Comparison:
         self._simulator = Machine(controller.circuit, owners=[0] * modules)
         self._timed, self._pace, self._progress = timed, pace, progress
         self._histories = [bytearray() for _ in seated]
-        self._check, self._step = "", 0
+        self._stage, self._part, self._step = "", "", 0
 
-    def begin(self, check: str) -> None:
-        self._check, self._step = check, 0
+    @property
+    def _check(self) -> str:
+        return f"{self._stage} ({self._part})" if self._part else self._stage
+
+    def begin(self, stage: str, part: str = "") -> None:
+        """Resets boards and simulator. The parts of a stage, such as its trials, share a line of progress."""
+        self._stage, self._part, self._step = stage, part, 0
         self._histories = [bytearray() for _ in self._seated]
         self._boards.reset()
         self._simulator.reset()
@@ -125,7 +130,7 @@ class Comparison:
                 self._note_mismatches(board, np.frombuffer(found, "<i2") != np.frombuffer(expected, "<i2"))
         self.steps += len(replies)
         if self._step % PROGRESS_EVERY == 0:
-            self._progress(self._check, self.steps)
+            self._progress(self._stage, self.steps)
         self._step += 1
         return outputs, slowest
 

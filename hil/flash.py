@@ -16,7 +16,7 @@ from ..firmware.boards import load_board
 from ..firmware.build import build_module, build_robot
 from ..firmware.flashers import Flasher, choose_flasher
 from ..firmware.image import Image
-from ..firmware.robot_file import Module, RobotLike, load_robot
+from ..firmware.robot_file import Module, RobotLike, load_robot, unwired_module
 from ..firmware.serial_ports import Place, is_url, locate, locate_all
 from ..progress import Progress, silent
 from .boards import Identity, connect
@@ -144,9 +144,7 @@ def _modules(
     if robot is None:
         if board is None or port is None:
             raise InputError("give a robot file, or both the board and its port; no port is ever guessed")
-        if module is not None and not 0 <= module < protocol.ANY_MODULE:
-            raise InputError(f"a module id is from 0 to {protocol.ANY_MODULE - 1}, not {module}")
-        return [Module(board=str(board), port=port, id=module, probe=probe)], [0]
+        return [unwired_module(board, module, port, probe)], [0]
     modules = list(load_robot(robot).modules)
     if board is not None:
         raise InputError("the robot file names the boards, so give no other")

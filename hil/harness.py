@@ -14,12 +14,12 @@ from ..files import PathLike
 from ..firmware.emulate import emulate_image
 from ..firmware.image import Image
 from ..firmware.robot_file import RobotLike, load_robot
-from ..firmware.wiring import period_microseconds
+from ..firmware.serial_ports import BAUD
 from ..progress import Progress, silent
 from .boards import Boards, Identity, connect
 from .comparison import Comparison
 from .identity import wrong_controller, wrong_image
-from .ports import BAUD, is_served_here
+from .ports import is_served_here
 from .result import HilResult
 from .seats import Images, Seat, choose_seats
 from .steps import check_closed_loop, check_vectors, time_without_a_task
@@ -70,7 +70,8 @@ def hil(
         for seat, named in [(seat, images.named(seat)) for seat in seats]:
             emulated = stack.enter_context(emulate_image(named)) if seat.board and named else None
             addresses.append(emulated.port if emulated else str(seat.port))
-        boards = stack.enter_context(connect(addresses, len(controller.interface.outputs), baud))
+        outputs, all_emulated = len(controller.interface.outputs), all(seat.board for seat in seats)
+        boards = stack.enter_context(connect(addresses, outputs, baud, disposable=all_emulated))
         run = _Run(
             controller, judge, modules, seats, boards, images, soak, pace, max_missed, bridged, progress
         )
@@ -170,9 +171,7 @@ class _Run:
             )
 
     def _check_timing(self, result: HilResult, comparison: Comparison, held: list[Image | None]) -> None:
-        result.timing = timing = Timing(
-            period_microseconds(self.controller), link=comparison.link_times.spread()
-        )
+        result.timing = timing = Timing(self.controller.period_us, link=comparison.link_times.spread())
         result.recording.times["link"] = comparison.link_times
         estimates: dict[str, tuple[int | None, int | None]] = {}
         faults = []

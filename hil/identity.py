@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from ..evolve.circuit.controller import Controller
 from ..firmware import protocol
 from ..firmware.image import Image
-from ..firmware.wiring import period_microseconds
 from .boards import ForeignProtocol, Identity
 
 
@@ -14,7 +13,7 @@ def wrong_controller(
 ) -> str | None:
     """The first fault that makes it pointless to compare steps."""
     interface = controller.interface
-    shape = (len(interface.inputs), len(interface.outputs), period_microseconds(controller))
+    shape = (len(interface.inputs), len(interface.outputs), controller.period_us)
     for module, found in zip(modules or range(len(answers)), answers, strict=True):
         who = f"module {module} on {found.port}"
         if isinstance(found, ForeignProtocol):

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 
 from ..errors import DeviceError
 from ..firmware import protocol
-from .ports import BAUD, open_port, why_no_handshake
+from ..firmware.serial_ports import BAUD
+from .ports import open_port, why_no_handshake
 
 BITS_PER_BYTE = 10
 PATIENCE_SECONDS = 4.0

@@ -9,7 +9,6 @@ import serial
 from ..errors import DeviceError, InputError
 from ..firmware.serial_ports import is_url
 
-BAUD = 115_200
 # Not 1,200: at that rate many USB boards enter their bootloaders.
 COMMON_BAUDS = (9_600, 19_200, 38_400, 57_600, 115_200, 230_400, 460_800, 921_600)
 READ_SECONDS = 0.02
@@ -32,13 +31,6 @@ def open_port(port: str, baud: int) -> serial.Serial:
         elif error.errno in (errno.EACCES, errno.EPERM):
             cause = "no permission; join the group that owns it (often dialout or uucp), and log in again"
         raise DeviceError(f"cannot open {port}: {cause}") from error
-
-
-def device_of(port: str) -> str:
-    """The same for two spellings of one port."""
-    if not is_url(port):
-        return os.path.realpath(port)
-    return port.partition("?")[0].replace("://localhost:", "://127.0.0.1:")
 
 
 def is_served_here(port: str) -> bool:

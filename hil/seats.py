@@ -10,9 +10,8 @@ from ..firmware.boards import board_names, load_board
 from ..firmware.build import build_module
 from ..firmware.image import Image
 from ..firmware.robot_file import Module, Robot
-from ..firmware.serial_ports import locate
+from ..firmware.serial_ports import device_of, locate
 from .boards import Identity
-from .ports import device_of
 
 EMULATE, SIMULATE = "emulate:", "simulate"
 
@@ -26,11 +25,15 @@ class Seat:
     board: str | None = None
 
 
+def check_port_count(ports: Sequence[str], modules: int) -> None:
+    if len(ports) > modules:
+        raise InputError(f"{len(ports)} ports were given, but the robot has only {modules} module(s)")
+
+
 def choose_seats(ports: Sequence[str], emulate: str | None, robot: Robot | None, modules: int) -> list[Seat]:
     if not (ports or emulate or robot):
         raise InputError("give the ports of boards, a robot file, or a board to emulate")
-    if len(ports) > modules:
-        raise InputError(f"{len(ports)} ports were given, but the robot has only {modules} module(s)")
+    check_port_count(ports, modules)
     if robot and len(robot.modules) > modules:
         raise InputError(
             f"{robot.file} has {len(robot.modules)} modules, but the task has only {modules}; set task.modules"

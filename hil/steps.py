@@ -4,7 +4,7 @@ import numpy as np
 
 from ..evolve.circuit.controller import Controller
 from ..evolve.judge import Judge
-from ..firmware.vectors import boundary_vectors, random_vectors
+from ..firmware.vectors import boundary_vectors, input_limits, random_vectors
 from .comparison import Comparison
 from .result import HilResult
 
@@ -16,11 +16,11 @@ def check_vectors(result: HilResult, comparison: Comparison, controller: Control
     for check, vectors in (("boundary vectors", boundary_vectors), ("random vectors", random_vectors)):
         comparison.begin(check)
         comparison.stream(vectors(controller.interface))
-    low, high = np.array([channel.range for channel in controller.interface.inputs]).T
+    low, high = input_limits(controller.interface)
     for run, first in enumerate(range(0, soak, SOAK_RUN_STEPS)):
         if comparison.mismatches:
             break
-        comparison.begin(f"soak (run {run})")
+        comparison.begin("soak", f"run {run}")
         shape = min(SOAK_RUN_STEPS, soak - first), len(low)
         comparison.stream(np.random.default_rng([2, run]).integers(low, high, shape, endpoint=True))
     _note(result, comparison, "vectors", None, f"{comparison.steps:,} steps agree, outputs and state")
@@ -61,7 +61,7 @@ def _drive(result: HilResult, comparison: Comparison, judge: Judge) -> float | N
     """The fitness that the boards earn, or None if they part from the simulator on the way."""
     episodes = judge.report_episodes()
     for trial, episode in enumerate(episodes):
-        comparison.begin(f"closed loop (trial {trial})")
+        comparison.begin("closed loop", f"trial {trial}")
         while not episode.done:
             outputs = comparison.step(episode.inputs)
             if comparison.mismatches:

@@ -16,7 +16,8 @@ from evoflash.errors import DeviceError
 from evoflash.firmware import protocol
 from evoflash.firmware.cortex_m0 import Memory
 from evoflash.firmware.nrf51 import Nrf51
-from evoflash.hil.ports import BAUD, COMMON_BAUDS
+from evoflash.firmware.serial_ports import BAUD
+from evoflash.hil.ports import COMMON_BAUDS
 
 MICROBIT = Memory(0, 256 * 1024, 0x20000000, 16 * 1024)
 RATES = {getattr(termios, f"B{baud}"): baud for baud in COMMON_BAUDS if hasattr(termios, f"B{baud}")}

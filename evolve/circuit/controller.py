@@ -67,6 +67,10 @@ class Controller:
     def interface(self) -> Interface:
         return self.circuit.interface
 
+    @property
+    def period_us(self) -> int:
+        return round(self.period * 1e6)
+
     @cached_property
     def hash(self) -> str:
         """SHA-256, in hex, of all that decides the behaviour: channels, period and circuit."""

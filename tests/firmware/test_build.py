@@ -2,6 +2,8 @@ import re
 
 import pytest
 from altered_images import delay_controller
+from random_circuits import random_mlp_controller
+from tools import require
 
 from evoflash.errors import InputError
 from evoflash.firmware import build as building
@@ -41,6 +43,12 @@ def test_an_image_too_large_for_flash_is_refused_with_numbers(controller, image,
         build(controller, tmp_path, optimize="speed")
     with pytest.raises(InputError, match="optimized for size"):
         build(controller, tmp_path)
+
+
+def test_a_table_beyond_the_chips_addresses_is_refused_with_numbers(tmp_path):
+    require("avr-gcc")
+    with pytest.raises(InputError, match=r"not fit uno: its tables alone need [\d,]+ bytes .* 30,720"):
+        build(random_mlp_controller(1, 100, 170, 1), tmp_path, board="uno")
 
 
 def test_a_build_is_for_speed_if_that_fits_and_else_for_size(controller, image, tmp_path, monkeypatch):

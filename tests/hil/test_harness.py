@@ -48,6 +48,12 @@ def test_one_emulated_board_a_cart_earns_the_simulators_fitness(controller):
     assert json.loads(json.dumps(asdict(result)))["passed"] is True
 
 
+def test_the_runs_of_a_check_are_one_stage_of_progress(delay, delay_image):
+    stages = set()
+    hil(delay, emulate="microbit", image=delay_image, soak=4097, progress=lambda stage, _: stages.add(stage))
+    assert stages == {"boundary vectors", "random vectors", "soak", "timed vectors"}
+
+
 def test_modules_without_a_port_are_simulated_and_the_result_says_so(controller, short_episodes):
     with emulate(controller) as board:
         result = hil(controller, ports=[board.port], overrides=["task.modules=5"])
