@@ -1,9 +1,11 @@
 """Each family's fitness on the pendulums under default settings, and the cost of its rollouts.
 
 python benchmarks/families.py fitness CARTS [FAMILY ...]
+python benchmarks/families.py covariance
 python benchmarks/families.py rollouts
 """
 
+import itertools
 import statistics
 import sys
 import time
@@ -15,10 +17,10 @@ from evoflash.evolve.evolution import Evolution
 from evoflash.evolve.experiment import load_experiment
 
 
-def start(family, carts, seed, evaluations=20_000):
+def start(family, carts, seed, **search):
     task = {"name": "coupled-pendulums", "modules": carts}
-    experiment = {"seed": seed, "task": task, "controller": {"family": family}}
-    return Evolution(load_experiment(experiment, [f"search.evaluations={evaluations}"]), threads=1)
+    experiment = {"seed": seed, "task": task, "controller": {"family": family}, "search": search}
+    return Evolution(load_experiment(experiment), threads=1)
 
 
 def fitness(carts, *families):
@@ -30,10 +32,23 @@ def fitness(carts, *families):
         )
 
 
+def covariance():
+    """The default search for many genes, beside a full covariance: median and mean of 10 seeds."""
+    for family, carts in itertools.product(("c-mlp", "c-honn"), (1, 3)):
+        cells = []
+        for algorithm in ("sep-cma-es", "cma-es"):
+            scores = [
+                start(family, carts, seed, algorithm=algorithm).finish().fitness for seed in range(1, 11)
+            ]
+            cells.append(f"{statistics.median(scores):.3f}, {statistics.mean(scores):.3f}")
+        print(f"| `{family}` | {carts} | {' | '.join(cells)} |", flush=True)
+
+
 def rollouts():
     """Real populations, early in a run on 3 carts. The families take turns, so that all meet the same load."""
     runs = {
-        family: start(family, 3, 1, 3000) for family in ("mlp", "c-mlp", "c-mlp-wp", "c-honn", "c-honn-wp")
+        family: start(family, 3, 1, evaluations=3000)
+        for family in ("mlp", "c-mlp", "c-mlp-wp", "c-honn", "c-honn-wp")
     }
     costs = {family: [] for family in runs}
     for evolution in runs.values():
@@ -52,4 +67,4 @@ def rollouts():
 
 
 if __name__ == "__main__":
-    {"fitness": fitness, "rollouts": rollouts}[sys.argv[1]](*sys.argv[2:])
+    {"fitness": fitness, "covariance": covariance, "rollouts": rollouts}[sys.argv[1]](*sys.argv[2:])

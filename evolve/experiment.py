@@ -3,7 +3,8 @@
 import os
 import tomllib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -13,7 +14,7 @@ from ..errors import InputError
 from ..files import MAX_SOURCE_BYTES, PathLike, read_text
 from ..validation import Options, validate
 from .catalogue import ALGORITHMS, FAMILIES, TASKS, look_up
-from .families.family import Family
+from .families.family import Family, VectorFamily
 from .search.search import Algorithm
 from .settings import naming_the_file, overridden, set_by, sets_task_name
 from .task_file import load_task_class, names_a_file
@@ -21,6 +22,9 @@ from .tasks.external import ExternalTask
 from .tasks.reality import Reality
 from .tasks.task import Body, Robot, SimulatedRobot, Task, blaming_the_task
 from .warm_start import START_KEYS, WarmStart
+
+# Beyond this a full covariance takes longer than the rollouts, and learns no more in a usual budget.
+MANY_GENES = 800
 
 
 class _Tables(Options):
@@ -120,6 +124,7 @@ class Experiment:
     algorithm: Algorithm
     evaluations: int
     start: WarmStart | None = None
+    search_follows_size: bool = field(default=False, compare=False)  # it is the default for many genes
 
     @classmethod
     def of(cls, data: Mapping[str, Any], folder: Path | None = None) -> Self:
@@ -131,13 +136,15 @@ class Experiment:
         family_name, family_class = look_up(
             FAMILIES, tables.controller.get("family", "mlp"), "controller.family"
         )
-        chosen = tables.search.get("algorithm", family_class.default_search)
+        family = validate(family_class, tables.controller, "controller", beside=["family"])
+        is_named = "algorithm" in tables.search
+        chosen = tables.search["algorithm"] if is_named else _default_search(family, scenario)
         algorithm_name, algorithm_class = look_up(ALGORITHMS, chosen, "search.algorithm")
         defaults = family_class.search_defaults if algorithm_name == family_class.default_search else {}
         return cls(
             scenario,
             family_name,
-            validate(family_class, tables.controller, "controller", beside=["family"]),
+            family,
             algorithm_name,
             validate(
                 algorithm_class,
@@ -149,7 +156,15 @@ class Experiment:
                 _Budget, tables.search, "search", beside=set(tables.search) - {"evaluations"}
             ).evaluations,
             start,
+            not is_named and algorithm_name != family.default_search,
         )
+
+    def continuing(self, stored: Mapping[str, Any]) -> Self:
+        """Where the search follows the size: a run that began with a full covariance keeps it."""
+        if stored["search"]["algorithm"] != self.family.default_search:
+            return self
+        name, algorithm_class = look_up(ALGORITHMS, self.family.default_search, "search.algorithm")
+        return replace(self, algorithm_name=name, algorithm=algorithm_class(**self.algorithm.model_dump()))
 
     def to_plain(self) -> dict[str, Any]:
         """With every default written out, so that it keeps its meaning if a default changes."""
@@ -163,6 +178,18 @@ class Experiment:
                 **(self.start.to_plain() if self.start else {}),
             },
         }
+
+
+def _default_search(family: Family, scenario: Scenario) -> str:
+    if isinstance(family, VectorFamily):
+        with suppress(InputError):  # the run meets it again, and a check can go on to name its cause
+            robot = scenario.robot()
+            if (
+                family.space(family.interface(robot.sensors, robot.actuators, robot.messages)).size
+                > MANY_GENES
+            ):
+                return "sep-cma-es"
+    return family.default_search
 
 
 ExperimentLike = Experiment | Mapping[str, Any] | PathLike

@@ -45,6 +45,9 @@ def evolve(
 ) -> EvolveResult:
     """Writes `controller.json` and `history.csv` in `out`. The same call again resumes."""
     loaded = load_experiment(experiment, overrides)
+    if loaded.search_follows_size and Path(out, CHECKPOINT).is_file():
+        with opened_checkpoint(Path(out, CHECKPOINT)) as checkpoint:
+            loaded = loaded.continuing(checkpoint.experiment)
     with single_threaded_blas():
         evolution = Evolution(loaded, threads)
         with claimed(out) as folder:

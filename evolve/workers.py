@@ -13,15 +13,12 @@ from concurrent.futures import BrokenExecutor, Future
 from contextlib import contextmanager
 from functools import lru_cache
 from itertools import pairwise
-from multiprocessing import resource_tracker
 from types import FrameType
 from typing import Any
 
 import cloudpickle
 import loky
 import numpy as np
-import psutil
-from threadpoolctl import threadpool_limits
 
 from ..errors import InputError
 from .circuit.channels import Interface
@@ -29,6 +26,7 @@ from .circuit.circuit import Circuit
 from .engine import callbacks
 from .engine.engine import Engine, Outcome
 from .engine.physics import Physics, physics_of
+from .processes import children_deaf_to_ctrl_c, follow
 
 SECONDS_BEFORE_WORKERS = 2.0  # about what it costs to start one
 SECONDS_WORTH_A_WORKER = 0.01  # of work in one batch
@@ -146,36 +144,6 @@ def _interruptible() -> Iterator[None]:
         yield
     finally:
         signal.signal(signal.SIGINT, signal.default_int_handler)
-
-
-@contextmanager
-def children_deaf_to_ctrl_c() -> Iterator[None]:
-    """A child inherits the mask, so it prints no traceback even while it starts."""
-    if sys.platform == "win32":
-        yield
-        return
-    resource_tracker.ensure_running()  # starting it later would lift the mask
-    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
-    try:
-        yield
-    finally:
-        signal.pthread_sigmask(signal.SIG_SETMASK, before)
-
-
-def follow(parent_id: int) -> None:
-    """Makes a worker end with its parent, however that ends."""
-
-    def watch() -> None:
-        try:
-            parent = psutil.Process(parent_id)
-            while parent.is_running() and parent.status() != psutil.STATUS_ZOMBIE:
-                time.sleep(0.2)
-        finally:
-            os._exit(1)
-
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threadpool_limits(1, "blas")
-    threading.Thread(target=watch, daemon=True).start()
 
 
 @lru_cache(maxsize=8)

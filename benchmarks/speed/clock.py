@@ -3,7 +3,6 @@
 import json
 import os
 import statistics
-import subprocess
 import sys
 import tempfile
 import time
@@ -14,6 +13,7 @@ from typing import NamedTuple
 import psutil
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
+TIME_FOR_TEN_TIMES = 12
 
 
 class Finished(NamedTuple):
@@ -30,7 +30,9 @@ def process(*command, **environment):
     """Runs a program to its end. Memory is sampled, since `wait4` would count the parent's own too."""
     with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
         began, peak = time.perf_counter(), 0
-        child = psutil.Popen(list(map(str, command)), stdout=output, stderr=errors, env=os.environ | environment)
+        child = psutil.Popen(
+            list(map(str, command)), stdout=output, stderr=errors, env=os.environ | environment
+        )
         while os.waitid(os.P_PID, child.pid, os.WEXITED | os.WNOHANG | os.WNOWAIT) is None:
             peak = max(peak, child.memory_info().rss)
             time.sleep(0.005)
@@ -86,3 +88,15 @@ def table(title, header, rows):
     print(f"\n### {title}\n\n| {' | '.join(header)} |\n|{'---|' * len(header)}", flush=True)
     for row in rows:
         print(f"| {' | '.join(map(str, row))} |", flush=True)
+
+
+def sets(keys):
+    return [word for key in keys for word in ("--set", key)]
+
+
+def grown_from(before, seconds):
+    return judged(f"{shown(seconds)} ({seconds / before:.1f}x)", seconds <= TIME_FOR_TEN_TIMES * before)
+
+
+def shown(seconds):
+    return f"{seconds:.2f} s" if seconds >= 0.099 else f"{1000 * seconds:.2g} ms"

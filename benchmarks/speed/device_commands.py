@@ -8,8 +8,19 @@ from functools import partial
 from typing import NamedTuple
 from unittest import mock
 
-from clock import EXAMPLES, command, judged, median_of, scratch, seconds_of, table
-from host_commands import TIME_FOR_TEN_TIMES, grown_from, sets, shown
+from clock import (
+    EXAMPLES,
+    TIME_FOR_TEN_TIMES,
+    command,
+    grown_from,
+    judged,
+    median_of,
+    scratch,
+    seconds_of,
+    sets,
+    shown,
+    table,
+)
 
 from evoflash import api
 

@@ -7,14 +7,27 @@ import sys
 from functools import partial
 
 import numpy as np
-from clock import EXAMPLES, command, judged, median_of, process, scratch, seconds_of, table
+from clock import (
+    EXAMPLES,
+    TIME_FOR_TEN_TIMES,
+    command,
+    grown_from,
+    judged,
+    median_of,
+    process,
+    scratch,
+    seconds_of,
+    sets,
+    shown,
+    table,
+)
 
 from evoflash import api
 from evoflash.evolve.checkpoint import opened_checkpoint
 from evoflash.evolve.study import store
 from evoflash.evolve.study.design import load_study
 
-HELP_SECONDS, TIME_FOR_TEN_TIMES = 0.3, 12
+HELP_SECONDS = 0.3
 PENDULUMS = EXAMPLES / "pendulums.toml"
 FIVE_CARTS = ["task.modules=5", "search.evaluations=200"]
 RUNS = {
@@ -176,15 +189,3 @@ def both_ways(arguments, call, repeats=3):
     typed = [command(*arguments) for _ in range(repeats)]
     seconds, megabytes = statistics.median(own.seconds for own in typed), max(own.megabytes for own in typed)
     return shown(seconds), f"{megabytes:.0f} MB", shown(called)
-
-
-def sets(keys):
-    return [word for key in keys for word in ("--set", key)]
-
-
-def grown_from(before, seconds):
-    return judged(f"{shown(seconds)} ({seconds / before:.1f}x)", seconds <= TIME_FOR_TEN_TIMES * before)
-
-
-def shown(seconds):
-    return f"{seconds:.2f} s" if seconds >= 0.099 else f"{1000 * seconds:.2g} ms"

@@ -178,7 +178,7 @@ class _Packer:
         slots = len(overlay.headers)
         values = self._take(slots)
         tables = overlay.headers, overlay.source_rows(self.row[op.source], values, state)
-        headers, rows = (self.shared.add(table[None]) for table in tables)
+        headers, rows = (self.shared.add(table[None].astype(np.int32)) for table in tables)
         self._emit(GRAPH, values, slots, state + overlay.remembered, places[0], headers, rows)
         self._emit(SELECT, self.row[op.name], self.circuit.sizes[op.name], values, places[1])
         if overlay.remembered:

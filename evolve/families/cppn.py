@@ -59,9 +59,10 @@ def _outputs(topology: Topology, genes: Singles, points: Singles, spans: Sequenc
     for layer in layers[: -len(spans)]:
         values[:, layer.units] = FUNCTIONS[layer.activation](_sums(layer, genes, values))
     ends = zip(layers[-len(spans) :], spans, strict=True)
-    return np.tanh(
-        np.concatenate([_sums(layer, genes, values[..., span]) for layer, span in ends], axis=2)[:, 0]
-    )
+    sums: Singles = np.concatenate([_sums(layer, genes, values[..., span]) for layer, span in ends], axis=2)[
+        :, 0
+    ]
+    return np.tanh(sums, out=sums)
 
 
 def _sums(layer: _Layer, genes: Singles, values: Singles) -> Singles:

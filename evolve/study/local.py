@@ -7,7 +7,7 @@ from typing import Any
 
 import loky
 
-from ..workers import children_deaf_to_ctrl_c, follow
+from ..processes import children_deaf_to_ctrl_c, follow
 from .job import Job, Outcome, work
 
 ATTEMPTS = 2  # a process may have been killed through no fault of its run

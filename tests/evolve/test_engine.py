@@ -149,3 +149,28 @@ def test_uniform_is_uniform_and_streams_differ():
     draws = np.array([[uniform(key, draw) for draw in range(4000)] for key in range(3)])
     assert np.abs(np.histogram(draws, 10, (0, 1))[0] - 1200).max() < 120
     assert np.abs(np.corrcoef([*draws[:, 1:], draws[0, :-1]]) - np.eye(4)).max() < 0.06
+
+
+@pytest.mark.parametrize(
+    ("controller", "search"),
+    [
+        ({"family": "neat"}, {"add_node": 0.4, "add_link": 0.5}),
+        (
+            {"family": "dxnn", "plasticity": "neuromodulated"},
+            {"algorithm": "genetic", "weight_mutation": 0.2},
+        ),
+        ({"family": "c-mlp-wp"}, {}),
+    ],
+)
+def test_unlike_individuals_share_lanes_threads_and_trials_without_a_trace(controller, search):
+    tables = {"task": {"name": "coupled-pendulums", "modules": 3}, "controller": controller}
+    evolution = Evolution(
+        load_experiment(tables | {"search": search | {"population": 70, "evaluations": 700}})
+    )
+    evolution.finish()
+    circuit = evolution.experiment.family.lower(evolution.interface, evolution.space, evolution.search.ask())
+    robot = dataclasses.replace(evolution.robot, steps=60)
+    scores = Engine(physics_of(robot), circuit.interface, threads=2).run(circuit, [0.0, 1.0, 2.0]).scores
+    assert (scores == scores[:, :1]).all()  # the pendulums ignore the key
+    for index in range(0, 70, 9):
+        assert scores[index, 0] == plain_python_score(robot, circuit.individual(index))

@@ -1,13 +1,11 @@
-"""The peer: evosax's CMA-ES with a jitted JAX rollout of the coupled pendulums, in float32.
+"""One episode of the coupled pendulums in JAX, in float32.
 
-The rollout is a `while_loop` under `vmap`, so a generation stops when its last episode does.
+It is a `while_loop`, so that under `vmap` a generation stops when its last episode does.
 """
-
-import time
 
 import jax
 import jax.numpy as jnp
-from evosax.algorithms import CMA_ES
+from jax_network import network
 
 from evoflash.evolve.tasks import pendulums as task
 
@@ -51,14 +49,13 @@ def move(x, speed, angle, spin, drive):
     )
 
 
-def episode(weights, carts):
+def episode(weights, carts=3):
     """The fitness and the number of module-steps."""
 
     def step(carry):
         state, messages, score, steps, _ = carry
         inputs = jnp.concatenate([sense(*state), messages], axis=1) / 128
-        hidden = jnp.tanh(inputs @ weights["hidden"].T + weights["hidden_bias"])
-        outputs = jnp.round((jnp.tanh(hidden @ weights["output"].T + weights["output_bias"]) + 1) * TOP / 2)
+        outputs = jnp.round((network(weights, inputs) + 1) * TOP / 2)
         x, _, angle, spin = state = move(*state, (outputs[:, 0] - outputs[:, 1]) / TOP)
         messages = jnp.stack([jnp.pad(outputs[:-1, 3], (1, 0)), jnp.pad(outputs[1:, 2], (0, 1))], axis=1)
         spacing = jnp.diff(x)
@@ -71,28 +68,3 @@ def episode(weights, carts):
     carry = (start, jnp.zeros((carts, 2)), 0.0, 0, True)
     _, _, score, steps, _ = jax.lax.while_loop(lambda c: c[4] & (c[3] < task.STEPS), step, carry)
     return score / (jnp.pi * task.STEPS * carts), steps * carts
-
-
-def evolve(space, population, evaluations, carts, seed):
-    """Searches the same genes, at the same scales, as `space`. Compilation is not timed."""
-    start = {name: jnp.zeros(block.shape) for name, block in space.blocks.items()}
-    search = CMA_ES(population_size=population, solution=start)
-    params = search.default_params.replace(std_init=space.step_size)
-
-    @jax.jit
-    def generation(state, key):
-        ask_key, tell_key = jax.random.split(key)
-        genomes, state = search.ask(ask_key, state, params)
-        weights = {name: genes * space.blocks[name].scale for name, genes in genomes.items()}
-        fitness, steps = jax.vmap(lambda one: episode(one, carts))(weights)
-        state, _ = search.tell(tell_key, genomes, -fitness, state, params)
-        return state, fitness.max(), steps.sum()
-
-    keys = list(jax.random.split(jax.random.key(seed), evaluations // population + 1))
-    state = search.init(keys.pop(), start, params)
-    jax.block_until_ready(generation(generation(state, keys[0])[0], keys[0]))
-    began, best, module_steps = time.perf_counter(), 0.0, 0
-    for key in keys:
-        state, fitness, steps = generation(state, key)
-        best, module_steps = max(best, float(fitness)), module_steps + int(steps)
-    return best, module_steps, time.perf_counter() - began
