@@ -19,7 +19,7 @@ _NONE = 1 << 20
 
 
 class _Span(NamedTuple):
-    """The first and the last input that each element depends on, as (individual, element)."""
+    """The first and the last input that each element depends on, as (element, individual)."""
 
     first: NDArray[np.int32]
     last: NDArray[np.int32]
@@ -43,7 +43,7 @@ def find_fold(circuit: Circuit) -> Fold | None:
     levels = max(channel.high - channel.low + 1 for channel in inputs)
     if levels > MAX_LEVELS:
         return None
-    each = np.arange(len(inputs), dtype=np.int32)[None]
+    each = np.arange(len(inputs), dtype=np.int32)[:, None]
     spans = {ops.INPUT: _Span(each, each)}
     candidates = []
     for op in circuit.operations:
@@ -56,7 +56,7 @@ def find_fold(circuit: Circuit) -> Fold | None:
     for op in reversed(candidates):
         terms = circuit.ending_at(op.source)
         if _work(terms) >= _LEAST_GAIN * len(inputs) * op.weights.shape[2]:
-            return Fold(op, terms, spans[op.source].last.clip(0), levels)
+            return Fold(op, terms, spans[op.source].last.T.clip(0), levels)
     return None
 
 
@@ -87,18 +87,16 @@ def _work(circuit: Circuit) -> int:
 def _span_of(op: ops.Operation, spans: dict[str, _Span]) -> _Span | None:
     match op:
         case ops.Constant():
-            return _Span(*(np.full((1, op.values.shape[1]), end, np.int32) for end in (_NONE, -1)))
+            return _Span(*(np.full((op.values.shape[1], 1), end, np.int32) for end in (_NONE, -1)))
         case ops.Rescale() | ops.Activate():
             return spans[op.source]
         case ops.Combine():
             a, b = spans[op.source], spans[op.other]
             return _Span(np.minimum(a.first, b.first), np.maximum(a.last, b.last))
         case ops.Select():
-            return _Span(*(np.take_along_axis(end, op.indices, axis=1) for end in spans[op.source]))
+            return _Span(*(np.take_along_axis(end, op.indices.T, axis=0) for end in spans[op.source]))
         case ops.Dense():
             _, groups, rows, columns = op.weights.shape
-            first, last = (end.reshape(-1, groups, columns) for end in spans[op.source])
-            # NumPy reduces slowly along a short last axis.
-            first, last = (np.ascontiguousarray(end.transpose(2, 0, 1)) for end in (first, last))
-            return _Span(first.min(axis=0).repeat(rows, axis=1), last.max(axis=0).repeat(rows, axis=1))
+            first, last = (end.reshape(groups, columns, -1) for end in spans[op.source])
+            return _Span(first.min(axis=1).repeat(rows, axis=0), last.max(axis=1).repeat(rows, axis=0))
     return None
