@@ -69,7 +69,7 @@ class Evolution:
         epoch = getattr(self.search, "epoch", tally.evaluations)
         circuit = self._lower(genomes)
         if not self._proven:
-            prove(circuit, any_genome=True)
+            prove(circuit.individual(0), any_genome=True)
             self._proven = True
         self.judge.module_steps = tally.module_steps
         fitness = self.judge.train(circuit, epoch)
