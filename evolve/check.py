@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from ..errors import InputError
 from .circuit.channels import Interface
+from .circuit.controller import LEAST_PERIOD
 from .engine.episode import Episode
 from .engine.physics import Physics, physics_of
 from .evolution import Evolution
@@ -22,7 +23,6 @@ from .tasks.source import USE_THE_KEY, UnrepeatableError, place_of, slow_spots
 from .tasks.task import Body, Robot
 
 MODULE_STEPS = 4000  # of one episode, at most
-LEAST_PERIOD = 1e-6  # seconds; exported code and boards count whole microseconds
 OFTEN = 0.01  # a sensor that is out of range in a larger share of its readings is a mistake
 # Actuators are held at one value, or draw a new one after this many steps.
 _DRIVES: tuple[str | int, ...] = ("idle", "lowest", "highest", 5)

@@ -20,6 +20,7 @@ from .operations import Lookup, StoredOperation
 from .proof import prove
 
 FORMAT_VERSION = 1
+LEAST_PERIOD = 1e-6  # seconds, on a device
 MAX_PERIOD = 3600  # seconds; in microseconds it still fits 32 bits
 _FLAT_LIST = re.compile(r"\[\n[^\[\]{}\"]*\]")
 
@@ -69,6 +70,10 @@ class Controller:
 
     @property
     def period_us(self) -> int:
+        if self.period < LEAST_PERIOD:
+            raise InputError(
+                f"the period is {self.period:g} s, but exported code and boards count whole microseconds"
+            )
         return round(self.period * 1e6)
 
     @cached_property

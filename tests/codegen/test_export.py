@@ -206,3 +206,10 @@ def test_a_cmake_project_runs_the_self_test_which_sees_a_wrong_build(tmp_path):
     assert status() == 0
     source.write_text(source.read_text().replace("return sum;", "return sum + 4096;"))
     assert status() == 1
+
+
+@pytest.mark.parametrize("target", ["c", "micropython", "arduino"])
+def test_a_period_that_would_be_written_as_zero_is_refused(target, tmp_path):
+    with pytest.raises(InputError, match="whole microseconds"):
+        export(replace(MLP, period=1e-9), tmp_path, target=target)
+    assert not list(tmp_path.iterdir())
