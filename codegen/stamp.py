@@ -24,7 +24,9 @@ def is_untouched(content: bytes, comment_form: str) -> bool:
 def check_replaceable(path: Path, is_ours: Callable[[bytes], bool]) -> None:
     """Refuses a link, a folder, and a file whose content `is_ours` does not recognise."""
     try:
-        if not path.is_symlink() and (not path.exists() or (path.is_file() and is_ours(path.read_bytes()))):
+        if path.is_symlink():
+            raise InputError(f"{path} exists as a symbolic link. Move it away, or write where it points")
+        if not path.exists() or (path.is_file() and is_ours(path.read_bytes())):
             return
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from error

@@ -1,19 +1,14 @@
 """Shares the episodes of a task in plain Python among processes, since threads would only take turns."""
 
-import _thread
 import os
-import signal
 import sys
-import threading
 import time
 import warnings
 import weakref
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import BrokenExecutor, Future
-from contextlib import contextmanager
 from functools import lru_cache
 from itertools import pairwise
-from types import FrameType
 from typing import Any
 
 import cloudpickle
@@ -21,6 +16,7 @@ import loky
 import numpy as np
 
 from ..errors import InputError
+from ..interrupts import ctrl_c_put_off
 from .circuit.channels import Interface
 from .circuit.circuit import Circuit
 from .engine import callbacks
@@ -108,7 +104,7 @@ class SharedEngine(Engine):
 
     def _run_here(self, circuit: Circuit, keys: Sequence[float], noise_keys: Sequence[float]) -> Outcome:
         began = time.perf_counter()
-        with _interruptible():
+        with ctrl_c_put_off(lambda frame: frame.f_code.co_filename == callbacks.__file__):
             outcome = super().run(circuit, keys, noise_keys)
         if self.physics.failures:  # raised while a lane was parked, which the rollout does not check
             raise self.physics.failure()
@@ -124,26 +120,6 @@ class SharedEngine(Engine):
                     cloudpickle.register_pickle_by_value(module)
             self._recipe = cloudpickle.dumps((self.physics.robot, self.physics.reality, self._interface))
         return self._recipe
-
-
-@contextmanager
-def _interruptible() -> Iterator[None]:
-    """Python would drop a Ctrl-C that lands on the threshold of a callback, so that one is sent again."""
-
-    def interrupt(number: int, frame: FrameType | None) -> None:
-        if frame is None or frame.f_code.co_filename != callbacks.__file__:
-            raise KeyboardInterrupt
-        threading.Timer(0.001, _thread.interrupt_main).start()
-
-    in_main_thread = threading.current_thread() is threading.main_thread()
-    if not in_main_thread or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
-        yield
-        return
-    signal.signal(signal.SIGINT, interrupt)
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @lru_cache(maxsize=8)

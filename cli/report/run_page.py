@@ -30,7 +30,8 @@ def describe(
     runnable = champions.runnable(controller)
     records, end = _history(folder, finished)
     settings = {key: shown(value) for key, value in flattened(controller.experiment).items()}
-    progress("building")
+    if not champions.brief:
+        progress("building")
     cost = champions.cost(controller, file.name)
     sweeps = runnable and robustness(runnable, progress=progress)
     progress("drawing")

@@ -8,10 +8,11 @@ import ctypes
 import pickle
 import sys
 import threading
+import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
-from types import ModuleType
+from types import FrameType, ModuleType
 from typing import Any, NamedTuple
 
 import numba
@@ -21,6 +22,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from ...errors import InputError
 from ...files import cache_folder, write_atomically
+from ...interrupts import ctrl_c_put_off
 from .fingerprint import reach
 
 Pointer = Any  # the start of a buffer; outside compiled code, a flat array
@@ -53,10 +55,15 @@ def compile_native(function: Callable[..., int], kinds: str) -> Native:
             for helper in helpers:
                 _allow_in_compiled_code(helper)
             source = f"def entry({arguments}):\n    return body({arguments})\n"
-            with _importable(homes):
+            with _importable(homes), ctrl_c_put_off(_is_under_llvm):
                 _load(name, source, function, numba.int64(*(_KINDS[kind][0] for kind in kinds)))
     address = sys.modules[name].compiled.address
     return Native(address, prototype(kinds)(address))
+
+
+def _is_under_llvm(frame: FrameType) -> bool:
+    modules = (caller.f_globals.get("__name__", "") for caller, _ in traceback.walk_stack(frame))
+    return any(module.startswith("llvmlite.binding") for module in modules)
 
 
 def prototype(kinds: str) -> Any:

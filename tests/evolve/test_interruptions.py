@@ -81,3 +81,27 @@ def test_a_damaged_or_unusable_compile_cache_costs_only_time(tmp_path):
     compile_in(tmp_path)
     (tmp_path / "file").touch()
     compile_in(tmp_path / "file")
+
+
+def test_ctrl_c_while_llvm_calls_back_is_not_lost(tmp_path):
+    script = """
+import signal
+from numba.core.codegen import JITCodeLibrary
+from evoflash.evolve.circuit.kernel import compiled_step
+
+hook, sent = JITCodeLibrary._object_compiled_hook, []
+
+def interrupted(module, code):
+    if not sent:
+        sent.append(True)
+        signal.raise_signal(signal.SIGINT)
+    hook(module, code)
+
+JITCodeLibrary._object_compiled_hook = interrupted
+try:
+    compiled_step()
+except KeyboardInterrupt:
+    print("stopped")
+"""
+    environment = os.environ | {"EVOFLASH_CACHE": str(tmp_path)}
+    assert subprocess.check_output([sys.executable, "-P", "-c", script], env=environment) == b"stopped\n"
