@@ -5,6 +5,7 @@ pip install ".[benchmarks]" && python benchmarks/speed [SECTION ...]
 
 import importlib
 import os
+import subprocess
 import sys
 
 SECTIONS = (
@@ -19,8 +20,12 @@ SECTIONS = (
 )
 
 if __name__ == "__main__":
-    if unknown := set(sys.argv[1:]) - set(SECTIONS):
+    chosen = sys.argv[1:] or SECTIONS
+    if unknown := set(chosen) - set(SECTIONS):
         sys.exit(f"no section {unknown.pop()!r}; choose from {', '.join(SECTIONS)}")
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed package has its bytecode
-    for section in sys.argv[1:] or SECTIONS:
-        importlib.import_module(section).report()
+    if len(chosen) == 1:
+        importlib.import_module(chosen[0]).report()
+    else:
+        for section in chosen:  # each in a process of its own, so that none pays for another's heap
+            subprocess.run([sys.executable, sys.argv[0], section], check=True)

@@ -142,13 +142,14 @@ class NeatSpace:
         return [Genome(topology, row) for row in weights.clip(-self.weight_limit, self.weight_limit)]
 
     def to_plain(self, genome: Genome) -> Any:
-        return {**self.topology_to_plain(genome.topology), "weights": genome.weights.tolist()}
+        genes = {key: list(map(list, rows)) for key, rows in self.topology_to_plain(genome.topology).items()}
+        return {**genes, "weights": genome.weights.tolist()}
 
     def from_plain(self, data: Any) -> Genome:
         return Genome(self.topology_from_plain(data), np.array(data["weights"], np.float64))
 
     def topology_to_plain(self, topology: Topology) -> dict[str, Any]:
-        return {"nodes": list(map(list, topology.nodes)), "links": list(map(list, topology.links))}
+        return {"nodes": topology.nodes, "links": topology.links}
 
     def topology_from_plain(self, data: Any) -> Topology:
         nodes, links = map(NodeGene._make, data["nodes"]), map(LinkGene._make, data["links"])

@@ -14,7 +14,7 @@ from .vector import Reals
 
 Item = TypeVar("Item")
 _LINK_ATTEMPTS = 20
-_INNOVATION_BITS = 40
+_NUMBER_BITS = 40  # of an innovation or a node
 
 
 class GenePool:
@@ -65,7 +65,7 @@ class GenePool:
         return [self.weights[first:end].copy() for first, end in ends]
 
     def _keys(self) -> NDArray[np.int64]:
-        return self.owners << _INNOVATION_BITS | self.innovations
+        return self.owners << _NUMBER_BITS | self.innovations
 
 
 def _find(
@@ -88,19 +88,23 @@ class Innovator:
     def add_link(self, genome: Genome, weight: float) -> Genome:
         """Links two nodes, or enables their disabled link with the new weight."""
         topology = genome.topology
-        present = {(link.source, link.target): gene for gene, link in enumerate(topology.links)}
+        # One integer for both ends: thousands of new pairs would set off the garbage collector.
+        present = {
+            link.source << _NUMBER_BITS | link.target: gene for gene, link in enumerate(topology.links)
+        }
         targets = [node.number for node in topology.nodes]
         sources = [*range(topology.inputs + 1), *targets]
         for _ in range(_LINK_ATTEMPTS):
             ends = self._pick(sources), self._pick(targets)
             if not self._space.recurrent and topology.is_recurrent(*ends):
                 continue
-            if ends not in present:
+            gene = present.get(ends[0] << _NUMBER_BITS | ends[1])
+            if gene is None:
                 return self._with_link(genome, *ends, weight)
-            if not topology.links[present[ends]].enabled:
+            if not topology.links[gene].enabled:
                 weights = genome.weights.copy()
-                weights[present[ends]] = weight
-                return Genome(_switched(topology, present[ends], enabled=True), weights)
+                weights[gene] = weight
+                return Genome(_switched(topology, gene, enabled=True), weights)
         return genome
 
     def add_node(self, genome: Genome) -> Genome:
