@@ -1,6 +1,7 @@
 """Steps a circuit from Python, on the same kernel that evolution uses."""
 
 from collections.abc import Sequence
+from functools import cache
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -19,6 +20,7 @@ class Machine:
         self.circuit = circuit
         self._owners = list(owners)
         self._program = program = pack(circuit)
+        self._state_rows = cache(program.state_rows)  # the harness asks for the state at every step
         stride = -(-len(owners) // LANES) * LANES
         self._memory = aligned_zeros(stride * program.rows, np.int32).reshape(-1, program.rows, LANES)
         self._inputs = np.zeros((len(circuit.interface.inputs), stride), np.int32)
@@ -67,7 +69,7 @@ class Machine:
     def state(self) -> list[list[int]]:
         """Each lane's state, in the circuit's order."""
         return [
-            self._memory[lane // LANES, self._program.state_rows(owner), lane % LANES].tolist()
+            self._memory[lane // LANES, self._state_rows(owner), lane % LANES].tolist()
             for lane, owner in enumerate(self._owners)
         ]
 
