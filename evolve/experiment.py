@@ -23,7 +23,7 @@ from .tasks.reality import Reality
 from .tasks.task import Body, Robot, SimulatedRobot, Task, blaming_the_task
 from .warm_start import START_KEYS, WarmStart
 
-# Beyond this a full covariance takes longer than the rollouts, and learns no more in a usual budget.
+# Beyond this a full covariance takes as long as the rollouts or longer, and learns no more in a usual budget.
 MANY_GENES = 800
 
 
@@ -184,10 +184,8 @@ def _default_search(family: Family, scenario: Scenario) -> str:
     if isinstance(family, VectorFamily):
         with suppress(InputError):  # the run meets it again, and a check can go on to name its cause
             robot = scenario.robot()
-            if (
-                family.space(family.interface(robot.sensors, robot.actuators, robot.messages)).size
-                > MANY_GENES
-            ):
+            interface = family.interface(robot.sensors, robot.actuators, robot.messages)
+            if family.space(interface).size > MANY_GENES:
                 return "sep-cma-es"
     return family.default_search
 

@@ -7,12 +7,12 @@ Relatives differ in few links, so the overlay is seldom much larger than one net
 
 from functools import lru_cache
 from typing import NamedTuple
-from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .arithmetic import ACTIVATIONS
+from .memo import kept_while_alive
 from .network import MAX_NODES
 from .wiring import BIAS, DELAYED_GATE, DELAYED_LINK, GATE, LINK, RATE, Blank, Networks, Wiring
 
@@ -32,15 +32,12 @@ class _Keys(NamedTuple):
     outputs: Indices  # their slots
 
 
-_known_keys: WeakKeyDictionary[Wiring, _Keys] = WeakKeyDictionary()
-
-
 class Overlay:
     """Slot by slot, the columns are the bias, the ordinary links, the modulatory ones, and the rates."""
 
-    def __init__(self, wirings: tuple[Wiring, ...], inputs: int) -> None:
+    def __init__(self, wirings: tuple[Wiring, ...]) -> None:
         self._wirings = wirings
-        own = {wiring: _keys_of(wiring, inputs) for wiring in wirings}
+        own = {wiring: _keys_of(wiring) for wiring in wirings}
         keys = np.sort(np.concatenate([keys.columns for keys in own.values()]))
         keys = keys[np.concatenate([[True], keys[1:] != keys[:-1]])]
         roles, sources = keys >> _ROLE_SHIFT & 7, keys >> _SOURCE_SHIFT & (2 * _FROM_NODE - 1)
@@ -86,16 +83,15 @@ class Overlay:
 overlay_of = lru_cache(maxsize=2)(Overlay)  # tuning runs the same wirings many times
 
 
-def _keys_of(wiring: Wiring, inputs: int) -> _Keys:
-    if (keys := _known_keys.get(wiring)) is None:
-        places = enumerate(wiring.nodes, MAX_NODES - len(wiring.nodes))
-        slots = np.array([place << _PLACE_SHIFT | _type_of(node) for place, node in places], np.int64)
-        sources = np.concatenate([np.arange(inputs), _FROM_NODE + slots]).take(wiring.sources, mode="clip")
-        sources = np.where(wiring.roles == RATE, wiring.sources, sources)
-        owners = slots[(wiring.roles == BIAS).cumsum() - 1]
-        columns = owners << _SLOT_SHIFT | wiring.roles << _ROLE_SHIFT | sources << _SOURCE_SHIFT
-        keys = _known_keys[wiring] = _Keys(columns | wiring.repeats, slots[list(wiring.outputs)])
-    return keys
+@kept_while_alive
+def _keys_of(wiring: Wiring) -> _Keys:
+    places = enumerate(wiring.nodes, MAX_NODES - len(wiring.nodes))
+    slots = np.array([place << _PLACE_SHIFT | _type_of(node) for place, node in places], np.int64)
+    sources = np.concatenate([np.arange(wiring.inputs), _FROM_NODE + slots]).take(wiring.sources, mode="clip")
+    sources = np.where(wiring.roles == RATE, wiring.sources, sources)
+    owners = slots[(wiring.roles == BIAS).cumsum() - 1]
+    columns = owners << _SLOT_SHIFT | wiring.roles << _ROLE_SHIFT | sources << _SOURCE_SHIFT
+    return _Keys(columns | wiring.repeats, slots[list(wiring.outputs)])
 
 
 def _type_of(node: Blank) -> int:

@@ -120,8 +120,8 @@ class _Packer:
             case ops.Dense():
                 return [self._place(_in_kernel_order(op.weights)), self._place(op.bias)]
             case ops.Graph():
-                networks = Networks.of(op.networks)
-                overlay = self.overlays[op.name] = overlay_of(networks.wirings, self.circuit.sizes[op.source])
+                networks = Networks.of(op.networks, self.circuit.sizes[op.source])
+                overlay = self.overlays[op.name] = overlay_of(networks.wirings)
                 return [self._place(overlay.numbers(networks)), self._place(overlay.outputs)]
         return []
 

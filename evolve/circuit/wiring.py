@@ -37,9 +37,13 @@ class Wiring:
     """The arrays have an entry for each number. Node by node, these are the bias, the links and the rates."""
 
     def __init__(
-        self, nodes: Sequence[Blank], outputs: Sequence[int], repeats: NDArray[np.int64] | int = 0
+        self,
+        inputs: int,
+        nodes: Sequence[Blank],
+        outputs: Sequence[int],
+        repeats: NDArray[np.int64] | int = 0,
     ) -> None:
-        self.nodes, self.outputs = nodes, tuple(outputs)
+        self.inputs, self.nodes, self.outputs = inputs, nodes, tuple(outputs)
         self.repeats = repeats  # how many earlier links have the same node, source and role
         genes: list[int] = []
         sources: list[int] = []
@@ -80,7 +84,7 @@ class Networks(Sequence[Network]):
         self._made: dict[int, Network] = {}
 
     @classmethod
-    def of(cls, networks: Sequence[Network]) -> Self:
+    def of(cls, networks: Sequence[Network], inputs: int) -> Self:
         if isinstance(networks, cls):
             return networks
         numbers = [
@@ -89,7 +93,7 @@ class Networks(Sequence[Network]):
             for node in network.nodes
             for number in (node.bias, *(link.weight for link in node.links), *(node.rates or ()))
         ]
-        return cls(list(map(_wiring_of, networks)), np.array(numbers, np.int32))
+        return cls([_wiring_of(network, inputs) for network in networks], np.array(numbers, np.int32))
 
     @cached_property
     def _starts(self) -> list[int]:
@@ -115,7 +119,7 @@ class Networks(Sequence[Network]):
         return self._made[chosen]
 
 
-def _wiring_of(network: Network) -> Wiring:
+def _wiring_of(network: Network, inputs: int) -> Wiring:
     nodes, repeats = [], []
     for node in network.nodes:
         sources = [link.source for link in node.links]
@@ -128,4 +132,4 @@ def _wiring_of(network: Network) -> Wiring:
             repeats.append(seen[link])
             seen[link] += 1
         repeats += [0] * len(rates)
-    return Wiring(nodes, network.outputs, np.array(repeats, np.int64))
+    return Wiring(inputs, nodes, network.outputs, np.array(repeats, np.int64))

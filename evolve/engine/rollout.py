@@ -62,11 +62,11 @@ def rollout(
     clock, deadline = 0, job[STEPS]
     while live > 0:
         lanes, padded = live * modules, _padded(job, live * modules)
+        whole = (lanes + LANES - 1) & -LANES  # messages are integers, so their vectors are wider
         outcome = OK
         while outcome == OK and clock < deadline:
             if job[STOP] or call(job[SENSE], (world, params, inputs, padded)) != OK:
                 return RAISED
-            whole = (lanes + LANES - 1) & -LANES
             deliver_messages(
                 world, inputs, outputs, whole, job[SENSORS], job[ACTUATORS], job[MESSAGES], job[LINK_FLAGS]
             )

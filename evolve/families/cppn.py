@@ -6,11 +6,11 @@ No sum goes through BLAS, so no rounding depends on the rest of the population.
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
-from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ..circuit.memo import kept_while_alive
 from ..genomes.neat import Genome, Topology
 
 Singles = NDArray[np.float32]
@@ -32,9 +32,6 @@ class _Layer(NamedTuple):
     units: list[int]
     weights: Indices  # genes, as (unit, source)
     biases: Indices | None  # as (unit, 1)
-
-
-_known_layers: WeakKeyDictionary[Topology, list[_Layer]] = WeakKeyDictionary()
 
 
 def outputs_at(genomes: Sequence[Genome], points: Singles, spans: Sequence[slice]) -> Singles:
@@ -74,23 +71,23 @@ def _sums(layer: _Layer, genes: Singles, values: Singles) -> Singles:
     return sums
 
 
+@kept_while_alive
 def _layers(topology: Topology) -> list[_Layer]:
     """In the order of computation. Each output is a layer of its own."""
-    if (layers := _known_layers.get(topology)) is None:
-        alike = defaultdict(list)
-        hidden = len(topology.units) - topology.outputs
-        for index, unit in enumerate(topology.units):
-            alike[unit.activation, unit.sources, unit.bias_gene is None, max(index, hidden - 1)].append(index)
-        layers = _known_layers[topology] = []
-        for (activation, sources, unbiased, _), indices in alike.items():
-            units = [topology.units[index] for index in indices]
-            layers.append(
-                _Layer(
-                    activation,
-                    np.array(sources, np.intp),
-                    [topology.inputs + index for index in indices],
-                    np.array([unit.genes for unit in units], np.intp),
-                    None if unbiased else np.array([[unit.bias_gene] for unit in units]),
-                )
+    alike = defaultdict(list)
+    hidden = len(topology.units) - topology.outputs
+    for index, unit in enumerate(topology.units):
+        alike[unit.activation, unit.sources, unit.bias_gene is None, max(index, hidden - 1)].append(index)
+    layers = []
+    for (activation, sources, unbiased, _), indices in alike.items():
+        units = [topology.units[index] for index in indices]
+        layers.append(
+            _Layer(
+                activation,
+                np.array(sources, np.intp),
+                [topology.inputs + index for index in indices],
+                np.array([unit.genes for unit in units], np.intp),
+                None if unbiased else np.array([[unit.bias_gene] for unit in units]),
             )
+        )
     return layers

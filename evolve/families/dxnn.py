@@ -87,4 +87,4 @@ def _wire(space: DxnnSpace, plasticity: str, neurons: tuple[Neuron, ...], output
         nodes.append(
             Blank("tanh", own[BIAS].start if BIAS in own else NO_GENE, weights, sources, roles, rates)
         )
-    return Wiring(nodes, [places[index] for index in outputs])
+    return Wiring(inputs, nodes, [places[index] for index in outputs])

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
-from weakref import WeakKeyDictionary
 
 from pydantic import Field
 
@@ -10,6 +9,7 @@ from ..circuit.arithmetic import UNIT_BITS
 from ..circuit.builder import Builder, quantise
 from ..circuit.channels import MAX_CHANNELS, Interface
 from ..circuit.circuit import Circuit
+from ..circuit.memo import kept_while_alive
 from ..circuit.network import MAX_FAN_IN, MAX_NODES, WEIGHT_BITS
 from ..circuit.wiring import BIAS, DELAYED_LINK, LINK, NO_GENE, Blank, Networks, Wiring, gather
 from ..genomes.neat import Genome, NeatSpace, Topology
@@ -45,21 +45,17 @@ class Neat(Family):
         return builder.finish(builder.graph("network", builder.inputs(UNIT_BITS), Networks(wirings, numbers)))
 
 
-_known_wirings: WeakKeyDictionary[Topology, Wiring] = WeakKeyDictionary()
-
-
+@kept_while_alive
 def _wiring(topology: Topology) -> Wiring:
-    if (wiring := _known_wirings.get(topology)) is None:
-        oldest = slice(MAX_FAN_IN)
-        nodes = [
-            Blank(
-                unit.activation,
-                NO_GENE if unit.bias_gene is None else unit.bias_gene,
-                unit.genes[oldest],
-                unit.sources[oldest],
-                [DELAYED_LINK if delayed else LINK for delayed in unit.delayed[oldest]],
-            )
-            for unit in topology.units
-        ]
-        wiring = _known_wirings[topology] = Wiring(nodes, range(len(nodes) - topology.outputs, len(nodes)))
-    return wiring
+    oldest = slice(MAX_FAN_IN)
+    nodes = [
+        Blank(
+            unit.activation,
+            NO_GENE if unit.bias_gene is None else unit.bias_gene,
+            unit.genes[oldest],
+            unit.sources[oldest],
+            [DELAYED_LINK if delayed else LINK for delayed in unit.delayed[oldest]],
+        )
+        for unit in topology.units
+    ]
+    return Wiring(topology.inputs, nodes, range(len(nodes) - topology.outputs, len(nodes)))

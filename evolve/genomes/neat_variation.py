@@ -40,12 +40,11 @@ class GenePool:
     def distances(self, other: Genome, mismatch_cost: float, weight_cost: float) -> Reals:
         """For each genome: the genes that only one of the two has, and the mean gap of the shared weights."""
         places, found = _find(other.topology.innovations, self.innovations)
+        # Never 0: the first genes are common to all.
         shared = np.add.reduceat(found, self.sizes.cumsum() - self.sizes, dtype=np.intp)
         gaps = np.bincount(self.owners, found * np.abs(self.weights - other.weights[places]))
         mismatches = self.sizes + len(other.weights) - 2 * shared
-        distances: Reals = (
-            mismatch_cost * mismatches + weight_cost * gaps / shared
-        )  # the first genes are common to all
+        distances: Reals = mismatch_cost * mismatches + weight_cost * gaps / shared
         return distances
 
     def cross(self, mates: "GenePool", averaged: NDArray[np.bool_], rng: np.random.Generator) -> None:

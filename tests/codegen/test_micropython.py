@@ -1,15 +1,14 @@
 import ast
 import json
-import shutil
 import subprocess
 import sys
 from dataclasses import replace
 from functools import cache
-from pathlib import Path
 
 import mpy_cross
 import numpy as np
 import pytest
+from board_stubs import type_check
 from micropython_runs import micropython, on_interpreter, with_small_integers
 from oracle import FUNCTIONS, Oracle
 from random_circuits import interface_of, random_circuit, random_inputs, random_mlp_controller
@@ -166,20 +165,12 @@ def test_mpy_cross_compiles_it(tmp_path, architecture):
 
 def test_it_type_checks_against_the_rp2_stubs(tmp_path):
     require("micropython")
-    stubs = Path(shutil.which("micropython")).resolve().parents[1] / "typings"
-    if not stubs.is_dir():
-        require("micropython-rp2-stubs")  # .ci/run puts them there, where they hide nothing of the host's
     for viper in (False, True):
         for index, (text, _) in enumerate(assorted_jobs(viper)[:20]):
             (tmp_path / f"walk_{viper}_{index}.py").write_text(text)
     (tmp_path / "wrong.py").write_text("import walk_True_0\nwalk_True_0.Controller().step(1)\n")
-    (tmp_path / "mypy.ini").write_text(
-        f"[mypy]\nmypy_path = {stubs}\ncustom_typeshed_dir = {stubs}\nno_site_packages = True\n"
-        "follow_imports = silent\nfollow_imports_for_stubs = True\ncheck_untyped_defs = True\n"
-    )
-    result = subprocess.run([sys.executable, "-m", "mypy", "."], cwd=tmp_path, capture_output=True, text=True)
-    faulted = {line.split(":")[0] for line in result.stdout.splitlines() if ": error:" in line}
-    assert faulted == {"wrong.py"}, result.stdout + result.stderr
+    faulted, said = type_check(tmp_path)
+    assert faulted == {"wrong.py"}, said
 
 
 @both_forms

@@ -1,19 +1,18 @@
 """The MicroPython runtime on the real interpreter."""
 
 import csv
-import shutil
 import struct
 import subprocess
 import sys
 import time
 from contextlib import ExitStack
 from dataclasses import replace
-from pathlib import Path
 
 import mpy_cross
 import numpy as np
 import pytest
 import serial
+from board_stubs import type_check
 from micropython_bench import bench, join, passing_through, until
 from oracle import Oracle
 from tools import require
@@ -357,18 +356,10 @@ def test_bad_wiring_and_hooks_are_refused(tmp_path):
 
 def test_it_type_checks_against_the_rp2_stubs_and_compiles_for_a_pico(three_carts, tmp_path):
     require("micropython")
-    stubs = Path(shutil.which("micropython")).resolve().parents[1] / "typings"
-    if not stubs.is_dir():
-        require("micropython-rp2-stubs")
     with ExitStack() as stack:
         folder = chain(stack, three_carts.controller, tmp_path, ids=(0, 1))[0].files
     for file in folder.glob("*.py"):
         assert mpy_cross.run("-march=armv6m", str(file)).wait() == 0
     (folder / "wrong.py").write_text("import machine\nmachine.WDT(seconds=1)\n")
-    (folder / "mypy.ini").write_text(
-        f"[mypy]\nmypy_path = {stubs}\ncustom_typeshed_dir = {stubs}\nno_site_packages = True\n"
-        "follow_imports = silent\nfollow_imports_for_stubs = True\ncheck_untyped_defs = True\n"
-    )
-    result = subprocess.run([sys.executable, "-m", "mypy", "."], cwd=folder, capture_output=True, text=True)
-    faulted = {line.split(":")[0] for line in result.stdout.splitlines() if ": error:" in line}
-    assert faulted == {"wrong.py"}, result.stdout + result.stderr
+    faulted, said = type_check(folder)
+    assert faulted == {"wrong.py"}, said
