@@ -1,6 +1,7 @@
 PYTHON ?= python3
 VENV := .venv
 BIN := $(abspath $(VENV))/bin
+TOO_OLD := "evoflash needs Python 3.15 or newer, but $(PYTHON) is %d.%d. Name another: make PYTHON=python3.15"
 FOLDERS := cli codegen evolve firmware hil
 
 .PHONY: run test lint
@@ -20,8 +21,12 @@ lint: $(VENV)/installed-dev
 	cd .lint && $(BIN)/mypy --config-file ../pyproject.toml -p evoflash
 	cd .lint && $(BIN)/lint-imports --no-logo --config ../pyproject.toml
 
-$(VENV)/installed: pyproject.toml
-	$(PYTHON) -m venv $(VENV)
+# A new .python-version makes a new environment, since the packages of another Python are of no use.
+$(VENV)/pyvenv.cfg: .python-version
+	@$(PYTHON) -c 'import sys; found = sys.version_info[:2]; found >= (3, 15) or sys.exit($(TOO_OLD) % found)'
+	$(PYTHON) -m venv --clear $(VENV)
+
+$(VENV)/installed: $(VENV)/pyvenv.cfg pyproject.toml
 	$(BIN)/pip install --quiet --editable .
 	touch $@
 

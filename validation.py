@@ -2,14 +2,13 @@
 
 import re
 from collections.abc import Collection, Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from .errors import InputError
 from .files import suggest
 
-Model = TypeVar("Model", bound=BaseModel)
 _UNION_MEMBER = re.compile(r"constrained-\w+|\w+\[.*\]")  # pydantic lists these among the keys
 
 
@@ -19,7 +18,7 @@ class Options(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False, defer_build=True)
 
 
-def validate(
+def validate[Model: BaseModel](
     model: type[Model], data: Mapping[str, Any], place: str = "", *, beside: Collection[str] = ()
 ) -> Model:
     """`place` names the table that `data` came from; keys in `beside` belong to another reader."""

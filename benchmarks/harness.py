@@ -80,7 +80,7 @@ def relay(servers, ports):
         await asyncio.gather(carry(host[0], board[1], LINK_DELAY), carry(board[0], host[1], 0))
 
     async def join_all():
-        await asyncio.gather(*map(join, servers, ports))
+        await asyncio.gather(*map(join, servers, ports, strict=True))
 
     asyncio.run(join_all())
 

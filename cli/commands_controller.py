@@ -18,12 +18,22 @@ from .options import (
     Threads,
     with_task,
 )
+lazy from ..codegen.export import export
+lazy from ..evolve.circuit.controller import Controller
+lazy from ..evolve.replay import replay
+lazy from ..evolve.robustness import robustness
+lazy from ..evolve.run import evolve
+lazy from ..evolve.scoring import evaluate
+lazy from ..evolve.signal_use import usage
+lazy from .drawing import draw, picture_format
+lazy from .pictures import plot_robustness
+lazy from .pipeline import run
 
 app = typer.Typer()
 
 
-@app.command()
-def run(
+@app.command("run")
+def run_command(
     experiment: ExperimentFile,
     out: Out,
     board: Board = None,
@@ -33,8 +43,6 @@ def run(
     as_json: AsJson = False,
 ) -> None:
     """Evolve, export, build, and validate on emulated boards, or flash each --port and validate there."""
-    from .pipeline import run
-
     with display.progress() as report:
         result = run(
             experiment, out, overrides or (), board=board, ports=ports or (), threads=threads, progress=report
@@ -43,8 +51,8 @@ def run(
     raise typer.Exit(0 if result.validation.passed else 1)
 
 
-@app.command()
-def evolve(
+@app.command("evolve")
+def evolve_command(
     experiment: ExperimentFile,
     out: Out,
     overrides: Overrides = None,
@@ -52,15 +60,13 @@ def evolve(
     as_json: AsJson = False,
 ) -> None:
     """Evolve DIR/controller.json. The same command again resumes."""
-    from ..evolve.run import evolve
-
     with display.progress() as report:
         result = evolve(experiment, out, overrides or (), threads=threads, progress=report)
     display.evolution(result, as_json)
 
 
-@app.command()
-def evaluate(
+@app.command("evaluate")
+def evaluate_command(
     controller: ControllerFile,
     sweep: Annotated[bool, typer.Option("--robustness", help="Sweep each disturbance.")] = False,
     out: Annotated[
@@ -72,10 +78,6 @@ def evaluate(
     as_json: AsJson = False,
 ) -> None:
     """Score a controller again, or under growing noise, delay and other disturbances."""
-    from ..evolve.robustness import robustness
-    from ..evolve.scoring import evaluate
-    from .drawing import picture_format
-
     if not (sweep or out):
         with display.progress():
             evaluation = evaluate(controller, with_task(overrides, task), threads=threads)
@@ -87,14 +89,12 @@ def evaluate(
         result = robustness(controller, with_task(overrides, task), threads=threads, progress=report)
     written = []
     if out:
-        from .pictures import plot_robustness
-
         written.append(plot_robustness(result, out))
     display_task.robustness(result, written, as_json)
 
 
-@app.command()
-def replay(
+@app.command("replay")
+def replay_command(
     controller: ControllerFile,
     inputs: Annotated[
         Path, typer.Argument(metavar="INPUTS.csv", help="Raw inputs under a header of channel names.")
@@ -102,15 +102,12 @@ def replay(
     as_json: AsJson = False,
 ) -> None:
     """Run one module from reset on rows of inputs, and print its outputs as CSV."""
-    from ..evolve.circuit.controller import Controller
-    from ..evolve.replay import replay
-
     loaded = Controller.load(controller)
     display.table([channel.name for channel in loaded.interface.outputs], replay(loaded, inputs), as_json)
 
 
-@app.command()
-def inspect(
+@app.command("inspect")
+def inspect_command(
     controller: ControllerFile,
     picture: Annotated[
         Path | None, typer.Option("--draw", metavar="FILE", help="Also draw it, as a .png or .svg file.")
@@ -123,22 +120,16 @@ def inspect(
     as_json: AsJson = False,
 ) -> None:
     """Show a controller's channels, signals, proven ranges, operation counts and network."""
-    from ..evolve.circuit.controller import Controller
-
     loaded, written, used = Controller.load(controller), [], None
     if measure or task or overrides:
-        from ..evolve.signal_use import usage
-
         used = usage(loaded, with_task(overrides, task))
     if picture is not None:
-        from .drawing import draw
-
         written.append(draw(loaded, picture))
     display_task.inspection(loaded, used, written, as_json)
 
 
-@app.command()
-def export(
+@app.command("export")
+def export_command(
     controller: ControllerFile,
     out: Out,
     target: Annotated[
@@ -155,8 +146,6 @@ def export(
     as_json: AsJson = False,
 ) -> None:
     """Write a controller as source code."""
-    from ..codegen.export import export
-
     files = export(
         controller, out, target=target, name=name, viper=viper, optimize=optimize, self_test=self_test
     )

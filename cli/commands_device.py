@@ -2,32 +2,49 @@
 
 import signal
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
+lazy from functools import partial
+lazy from tempfile import TemporaryDirectory
 
 import typer
 
 from ..errors import DeviceError, InputError
 from . import display, display_device
-from .options import AsJson, Board, Compiler, ControllerFile, Goal, ModuleId, Out, Overrides, Ports, RobotFile
-
-if TYPE_CHECKING:
-    from ..firmware.image import Image
-
-from .options import TaskFile, with_task
+from .options import (
+    AsJson,
+    Board,
+    Compiler,
+    ControllerFile,
+    Goal,
+    ModuleId,
+    Out,
+    Overrides,
+    Ports,
+    RobotFile,
+    TaskFile,
+    with_task,
+)
+lazy from ..firmware.build import build, build_module, build_robot
+lazy from ..firmware.emulate import emulate_image
+lazy from ..firmware.image import Image
+lazy from ..firmware.programs import boards
+lazy from ..firmware.robot_file import load_robot
+lazy from ..hil.flash import FlashError, flash
+lazy from ..hil.harness import hil
+lazy from ..hil.monitor import monitor
+lazy from .validation import REPORTS, hil_with_reports
 
 app = typer.Typer()
 
 
-@app.command()
-def boards(as_json: AsJson = False) -> None:
+@app.command("boards")
+def boards_command(as_json: AsJson = False) -> None:
     """List the boards, the tools that are missing for them, and the USB serial ports."""
-    from ..firmware.programs import boards
-
     display_device.inventory(boards(), as_json)
 
 
-@app.command()
-def build(
+@app.command("build")
+def build_command(
     controller: ControllerFile,
     out: Out,
     board: Board = None,
@@ -38,8 +55,6 @@ def build(
     as_json: AsJson = False,
 ) -> None:
     """Build a firmware image (by default for microbit), or one for each module of a robot."""
-    from ..firmware.build import build_robot
-
     if robot is not None and module is None and board is None:
         images = build_robot(controller, robot, out, optimize=optimize, compiler=compiler)
         display_device.images(images, as_json)
@@ -47,8 +62,8 @@ def build(
         display.image(_build_one(controller, out, board, robot, module, optimize, compiler), as_json)
 
 
-@app.command()
-def emulate(
+@app.command("emulate")
+def emulate_command(
     controller: ControllerFile,
     board: Board = None,
     robot: RobotFile = None,
@@ -58,10 +73,6 @@ def emulate(
     as_json: AsJson = False,
 ) -> None:
     """Serve one emulated module until stopped. The first line of output is its port."""
-    from tempfile import TemporaryDirectory
-
-    from ..firmware.emulate import emulate_image
-
     with TemporaryDirectory(prefix="evoflash-") as out:
         image = _build_one(controller, Path(out), board, robot, module, optimize, compiler)
         with emulate_image(image) as emulated:
@@ -69,8 +80,8 @@ def emulate(
             emulated.wait()
 
 
-@app.command()
-def flash(
+@app.command("flash")
+def flash_command(
     controller: ControllerFile,
     board: Board = None,
     port: Annotated[
@@ -94,8 +105,6 @@ def flash(
     as_json: AsJson = False,
 ) -> None:
     """Program one module, or each module of a robot, and verify by handshake."""
-    from ..hil.flash import FlashError, flash
-
     try:
         with display.progress() as report:
             result = flash(
@@ -118,8 +127,8 @@ def flash(
     display_device.flashed(result, as_json)
 
 
-@app.command()
-def hil(
+@app.command("hil")
+def hil_command(
     controller: ControllerFile,
     ports: Annotated[
         list[str] | None,
@@ -155,11 +164,6 @@ def hil(
     as_json: AsJson = False,
 ) -> None:
     """Check boards against the simulator, bit for bit."""
-    from functools import partial
-
-    from ..hil.harness import hil
-    from .validation import REPORTS, hil_with_reports
-
     validate = hil if out is None else partial(hil_with_reports, out=out)
     with display.progress() as report:
         result = validate(
@@ -181,8 +185,8 @@ def hil(
     raise typer.Exit(0 if result.passed else 1)
 
 
-@app.command()
-def monitor(
+@app.command("monitor")
+def monitor_command(
     controller: ControllerFile,
     ports: Ports = None,
     robot: RobotFile = None,
@@ -193,8 +197,6 @@ def monitor(
     as_json: AsJson = False,
 ) -> None:
     """Watch modules, arm them and record them. They are disarmed at the end."""
-    from ..hil.monitor import monitor
-
     for ending in {"SIGTERM", "SIGHUP"} & set(signal.Signals.__members__):
         signal.signal(signal.Signals[ending], signal.default_int_handler)
     with display.progress() as report:
@@ -221,10 +223,7 @@ def _build_one(
     module: int | None,
     optimize: str | None,
     compiler: str | None,
-) -> "Image":
-    from ..firmware.build import build, build_module
-    from ..firmware.robot_file import load_robot
-
+) -> Image:
     if robot is None:
         board = "microbit" if board is None else board
         return build(controller, out, board=board, module=module, optimize=optimize, compiler=compiler)

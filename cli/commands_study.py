@@ -2,23 +2,22 @@
 
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from . import display
 from .options import AsJson, Out, Overrides, TaskFile
 from .text import printable
-
-if TYPE_CHECKING:
-    from ..evolve.study.runner import StudyResult
+lazy from ..evolve.study.runner import StudyResult, study
+lazy from .report import report
 
 app = typer.Typer()
 _FAILURES_SHOWN = 3
 
 
-@app.command()
-def study(
+@app.command("study")
+def study_command(
     source: Annotated[Path, typer.Argument(metavar="STUDY", help="A TOML file with a [grid].")],
     out: Out,
     overrides: Overrides = None,
@@ -38,8 +37,6 @@ def study(
     as_json: AsJson = False,
 ) -> None:
     """Run a grid of experiments over many seeds. The same command again runs what is missing."""
-    from ..evolve.study.runner import study
-
     with display.progress() as progress:
         result = study(
             source,
@@ -55,16 +52,14 @@ def study(
     raise typer.Exit(1 if result.failures else 0)
 
 
-@app.command()
-def report(
+@app.command("report")
+def report_command(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="The output folder of a run or a study.")],
     task: TaskFile = None,
     brief: Annotated[bool, typer.Option("--brief", help="Leave out builds and animations.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """Write DIR/report.html, one self-contained page, and its figures as files."""
-    from .report import report
-
     with display.progress() as progress:
         result = report(folder, task=task, brief=brief, progress=progress)
     lines = [("left out", note) for note in result.left_out]
@@ -75,7 +70,7 @@ def report(
     display.show(asdict(result), lines, as_json)
 
 
-def _study_lines(result: "StudyResult") -> display.Lines:
+def _study_lines(result: StudyResult) -> display.Lines:
     lines = [
         ("finished", f"{result.finished:,} of {result.runs:,} runs; {result.ran:,} ran now"),
         ("cost", f"{result.cpu_seconds:,.0f} CPU seconds in all"),

@@ -7,28 +7,26 @@ import typer
 
 from . import display, display_task
 from .options import AsJson, ExperimentFile, Overrides
+lazy from ..evolve.check import check
+lazy from ..evolve.starter import init
 
 app = typer.Typer()
 
 
-@app.command()
-def init(
+@app.command("init")
+def init_command(
     path: Annotated[Path, typer.Argument(help="The experiment to write, or a folder for it.")] = Path(
         "experiment.toml"
     ),
     as_json: AsJson = False,
 ) -> None:
     """Write a commented starter experiment, and my_robot.py beside it."""
-    from ..evolve.starter import init
-
     display.files(init(path), as_json)
 
 
-@app.command()
-def check(experiment: ExperimentFile, overrides: Overrides = None, as_json: AsJson = False) -> None:
+@app.command("check")
+def check_command(experiment: ExperimentFile, overrides: Overrides = None, as_json: AsJson = False) -> None:
     """Look for the usual mistakes in an experiment's task."""
-    from ..evolve.check import check
-
     result = check(experiment, overrides or ())
     display_task.check(result, as_json)
     raise typer.Exit(0 if result.passed else 1)

@@ -8,20 +8,22 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext, redirect_stdout, suppress
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy import numpy as np
+lazy from numpy.typing import NDArray
+lazy from rich import progress as bars
+lazy from rich.console import Console
 
 from ..progress import Progress
 from .validation_text import summary_lines, verdict_lines
-
-if TYPE_CHECKING:
-    import numpy as np
-    from numpy.typing import NDArray
-
-    from ..evolve.run import EvolveResult
-    from ..evolve.scoring import Evaluation
-    from ..firmware.image import Image
-    from ..hil.harness import HilResult
-    from .pipeline import RunResult
+lazy from ..evolve.run import EvolveResult
+lazy from ..evolve.scoring import Evaluation
+lazy from ..files import spreadsheet_text
+lazy from ..firmware.image import Image, NativeImage
+lazy from ..hil.harness import HilResult
+lazy from .display_task import clipping_lines, margin_lines
+lazy from .pipeline import RunResult
 
 Lines = Sequence[tuple[str, str]]
 _SECONDS_BETWEEN_LOG_LINES = 5.0
@@ -46,9 +48,6 @@ def progress() -> Iterator[Progress]:
 
 @contextmanager
 def _bar() -> Iterator[Progress]:
-    from rich import progress as bars
-    from rich.console import Console
-
     note_column = bars.TextColumn("{task.fields[note]}", markup=False)
     columns = (*bars.Progress.get_default_columns(), note_column)
     with bars.Progress(*columns, console=Console(stderr=True), transient=True, refresh_per_second=4) as bar:
@@ -83,12 +82,10 @@ def port(url: str, as_json: bool) -> None:
     print(json.dumps({"port": url}) if as_json else url, flush=True)
 
 
-def table(header: Sequence[str], rows: "NDArray[np.int32]", as_json: bool) -> None:
+def table(header: Sequence[str], rows: NDArray[np.int32], as_json: bool) -> None:
     if as_json:
         show({"channels": header, "rows": rows.tolist()}, (), as_json)
         return
-    from ..files import spreadsheet_text
-
     csv.writer(sys.stdout, lineterminator="\n").writerow(map(spreadsheet_text, header))
     line = ",".join(["%d"] * len(header)) + "\n"
     for first in range(0, len(rows), _ROWS_PRINTED_AT_ONCE):
@@ -96,32 +93,28 @@ def table(header: Sequence[str], rows: "NDArray[np.int32]", as_json: bool) -> No
         sys.stdout.write(line * len(block) % tuple(block.ravel().tolist()))
 
 
-def evaluation(result: "Evaluation", as_json: bool) -> None:
+def evaluation(result: Evaluation, as_json: bool) -> None:
     show(asdict(result), [("fitness", repr(result.fitness))], as_json)
 
 
-def evolution(result: "EvolveResult", as_json: bool) -> None:
+def evolution(result: EvolveResult, as_json: bool) -> None:
     show(_evolution_data(result), [*_evolution_lines(result), *_file_lines([result.path])], as_json)
 
 
-def image(built: "Image", as_json: bool) -> None:
+def image(built: Image, as_json: bool) -> None:
     show(asdict(built), built_lines(built), as_json)
 
 
-def built_lines(built: "Image") -> Lines:
-    from ..firmware.image import NativeImage
-
+def built_lines(built: Image) -> Lines:
     paths = [built.elf, built.hex, built.bin] if isinstance(built, NativeImage) else [built.files[0].parent]
     return [*_image_lines(built), *_file_lines(paths)]
 
 
-def validation(result: "HilResult", reports: Sequence[Path], as_json: bool) -> None:
+def validation(result: HilResult, reports: Sequence[Path], as_json: bool) -> None:
     show(asdict(result) | {"files": reports}, [*summary_lines(result), *_file_lines(reports)], as_json)
 
 
-def run(result: "RunResult", as_json: bool) -> None:
-    from .display_task import clipping_lines, margin_lines
-
+def run(result: RunResult, as_json: bool) -> None:
     data = asdict(result.validation) | _evolution_data(result.evolution)
     data |= {"flash_bytes": result.image.flash_bytes, "ram_bytes": result.image.ram_bytes}
     data |= {"instructions_per_step": result.instructions_per_step, "files": result.files}
@@ -147,12 +140,12 @@ def _file_lines(paths: Sequence[Path]) -> Lines:
     return _list_lines("wrote", paths)
 
 
-def _evolution_data(result: "EvolveResult") -> dict[str, Any]:
+def _evolution_data(result: EvolveResult) -> dict[str, Any]:
     keys = ("fitness", "solved", "evaluations", "module_steps", "non_finite", "seconds")
     return {key: getattr(result, key) for key in keys} | {"controller": result.path}
 
 
-def _evolution_lines(result: "EvolveResult") -> Lines:
+def _evolution_lines(result: EvolveResult) -> Lines:
     outcome = f"{result.fitness:.6g}{', solved' if result.solved else ''}"
     lines = [("fitness", f"{outcome} after {result.evaluations:,} evaluations in {result.seconds:.1f} s")]
     if result.non_finite:
@@ -160,9 +153,7 @@ def _evolution_lines(result: "EvolveResult") -> Lines:
     return lines
 
 
-def _image_lines(built: "Image") -> Lines:
-    from ..firmware.image import NativeImage
-
+def _image_lines(built: Image) -> Lines:
     if built.flash_bytes is None:
         return [("library", "to compile and upload with your Arduino tools")]
     if not isinstance(built, NativeImage):

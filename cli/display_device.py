@@ -2,18 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict
-from typing import TYPE_CHECKING
 
 from .display import built_lines, show
-
-if TYPE_CHECKING:
-    from ..firmware.image import Image
-    from ..firmware.programs import Inventory, Tool
-    from ..hil.flash import FlashResult
-    from ..hil.monitor import MonitorResult
+lazy from ..firmware.image import Image
+lazy from ..firmware.programs import Inventory, Tool
+lazy from ..hil.flash import FlashResult
+lazy from ..hil.monitor import MonitorResult
 
 
-def inventory(found: "Inventory", as_json: bool) -> None:
+def inventory(found: Inventory, as_json: bool) -> None:
     lines = []
     for board in found.boards:
         uses = {
@@ -32,12 +29,12 @@ def inventory(found: "Inventory", as_json: bool) -> None:
     )
 
 
-def images(built: Sequence["Image"], as_json: bool) -> None:
+def images(built: Sequence[Image], as_json: bool) -> None:
     lines = [line for image in built for line in (("module", str(image.module)), *built_lines(image))]
     show({"modules": [asdict(image) for image in built]}, lines, as_json)
 
 
-def flashed(result: "FlashResult", as_json: bool) -> None:
+def flashed(result: FlashResult, as_json: bool) -> None:
     passed = all(module.outcome == "flashed" for module in result.modules)
     show(
         {"passed": passed} | asdict(result),
@@ -46,7 +43,7 @@ def flashed(result: "FlashResult", as_json: bool) -> None:
     )
 
 
-def monitored(result: "MonitorResult", as_json: bool) -> None:
+def monitored(result: MonitorResult, as_json: bool) -> None:
     lines = []
     for module, status in enumerate(result.modules):
         state = status.state + (f" ({status.stop_reason})" if status.stop_reason else "")
@@ -59,7 +56,7 @@ def monitored(result: "MonitorResult", as_json: bool) -> None:
     show(asdict(result), [*lines, ("now", "every actuator is at its safe value")], as_json)
 
 
-def _tool(tool: "Tool") -> str:
+def _tool(tool: Tool) -> str:
     if tool.found:
         return tool.name
     return f"{tool.name} (MISSING: {tool.install})" if tool.install else f"{tool.name} (MISSING)"

@@ -3,26 +3,25 @@
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from .display import Lines, files, show
 from .text import aligned, printable
-
-if TYPE_CHECKING:
-    from ..evolve.check import CheckResult
-    from ..evolve.circuit.controller import Controller
-    from ..evolve.robustness import Margins, Robustness
-    from ..evolve.signal_use import Usage
+lazy from ..evolve.check import CheckResult
+lazy from ..evolve.circuit.controller import Controller
+lazy from ..evolve.inspection import inspect
+lazy from ..evolve.robustness import Margins, Robustness
+lazy from ..evolve.signal_use import Usage
+lazy from .inspection_text import describe
 
 _SENSORS_NAMED = 4
 
 
-def check(result: "CheckResult", as_json: bool) -> None:
+def check(result: CheckResult, as_json: bool) -> None:
     lines: Lines = [(finding.severity, finding.message) for finding in result.findings]
     show(asdict(result), [*lines, ("check", "no mistakes found" if result.passed else "FAIL")], as_json)
 
 
-def robustness(result: "Robustness", written: Sequence[Path], as_json: bool) -> None:
+def robustness(result: Robustness, written: Sequence[Path], as_json: bool) -> None:
     if as_json:
         show(asdict(result) | {"files": written}, (), as_json)
         return
@@ -42,12 +41,7 @@ def robustness(result: "Robustness", written: Sequence[Path], as_json: bool) -> 
         files(written, as_json)
 
 
-def inspection(
-    controller: "Controller", used: "Usage | None", written: Sequence[Path], as_json: bool
-) -> None:
-    from ..evolve.inspection import inspect
-    from .inspection_text import describe
-
+def inspection(controller: Controller, used: Usage | None, written: Sequence[Path], as_json: bool) -> None:
     found = inspect(controller)
     if as_json:
         channels = {key: [own.model_dump() for own in getattr(found, key)] for key in ("inputs", "outputs")}
@@ -61,7 +55,7 @@ def inspection(
         files(written, as_json)
 
 
-def _usage_text(found: "Usage") -> str:
+def _usage_text(found: Usage) -> str:
     channels = [
         [c.name, c.role, _span(c.range), _span(c.seen), c.unit, *_shares(c.used, c.saturated)]
         for c in found.channels
@@ -86,12 +80,12 @@ def _usage_text(found: "Usage") -> str:
     )
 
 
-def margin_lines(margins: "Margins") -> Lines:
+def margin_lines(margins: Margins) -> Lines:
     delay, noise = _score(margins.one_more_step_of_delay), _score(margins.one_percent_more_noise)
     return [("robustness", f"fitness {delay} with one more step of delay, {noise} with 1% more sensor noise")]
 
 
-def clipping_lines(found: "Usage") -> Lines:
+def clipping_lines(found: Usage) -> Lines:
     shares = {channel.name: channel.saturated for channel in found.channels if channel.role == "sensor"}
     named = [f"{printable(name)} in {shares[name]:.0%} of steps" for name in found.clipping_sensors]
     if len(named) > _SENSORS_NAMED:

@@ -5,14 +5,13 @@ from pathlib import Path
 from ..errors import InputError
 from ..evolve.circuit.controller import ControllerLike, as_controller
 from ..files import PathLike, write_atomically
+lazy from .network_picture import render
 
 
 def draw(controller: ControllerLike, path: PathLike) -> Path:
     """Writes a .png or .svg. It replaces only a picture that it wrote itself."""
     file, loaded = Path(path), as_controller(controller)
     kind, metadata = picture_format(file, "inspect")
-    from .network_picture import render
-
     write_atomically(file, render(loaded, kind, metadata))
     return file
 

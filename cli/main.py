@@ -3,6 +3,7 @@
 import gc
 import sys
 from typing import Annotated
+lazy from importlib.metadata import version
 
 import typer
 
@@ -26,8 +27,6 @@ app.add_typer(commands_study.app)
 
 def _print_version(wanted: bool) -> None:
     if wanted:
-        from importlib.metadata import version
-
         print(f"evoflash {version('evoflash')}")
         raise typer.Exit
 

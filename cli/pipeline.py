@@ -25,6 +25,7 @@ from ..hil.flash import choose_flashers, flash_images
 from ..hil.harness import HilResult, hil
 from ..hil.seats import check_port_count
 from ..progress import Progress, silent
+lazy from . import pictures
 
 
 @dataclass(frozen=True)
@@ -50,8 +51,6 @@ def run(
 ) -> RunResult:
     """Validates on one emulated board for each module, by default a microbit; or flashes the boards at `ports`
     and validates there. A URL is validated as it is."""
-    from . import pictures
-
     # A wrong board or a missing flasher should not wait for the end of evolution.
     flashers = _flashers(board, ports)
     board = "microbit" if board is None else board

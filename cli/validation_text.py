@@ -1,13 +1,10 @@
 """A validation in a few labelled lines."""
 
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from ..hil.result import HilResult
-    from ..hil.timing import Timing
+lazy from ..hil.result import HilResult
+lazy from ..hil.timing import Timing
 
 
-def verdict_lines(result: "HilResult") -> list[tuple[str, str]]:
+def verdict_lines(result: HilResult) -> list[tuple[str, str]]:
     emulated = len(result.emulated_modules)
     on_ports = len(result.board_modules) - emulated
     kinds = {"board(s)": on_ports, "emulated board(s)": emulated}
@@ -20,7 +17,7 @@ def verdict_lines(result: "HilResult") -> list[tuple[str, str]]:
     return [("validation", f"FAIL: {counts}"), ("cause", str(result.failure)), *trace]
 
 
-def summary_lines(result: "HilResult") -> list[tuple[str, str]]:
+def summary_lines(result: HilResult) -> list[tuple[str, str]]:
     lines = [
         (check.name, check.outcome if check.outcome == "failed" else f"{check.outcome}: {check.detail}")
         for check in result.checks
@@ -35,7 +32,7 @@ def summary_lines(result: "HilResult") -> list[tuple[str, str]]:
     return [*lines, *verdict_lines(result)]
 
 
-def timing_lines(timing: "Timing") -> list[tuple[str, str]]:
+def timing_lines(timing: Timing) -> list[tuple[str, str]]:
     lines = [("period", f"{timing.period_us:,} us")]
     lines += [(f"module {device.module}", f"step time: {device}") for device in timing.devices]
     if timing.link:

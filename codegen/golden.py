@@ -7,6 +7,7 @@ import numpy as np
 
 from ..evolve.circuit.circuit import Circuit
 from .plan import Array
+lazy from ..evolve.circuit.machine import Machine  # loads Numba
 
 MOST_STEPS, FEWEST_STEPS = 32, 4
 VALUE_BUDGET = 1024
@@ -22,8 +23,6 @@ class Golden(NamedTuple):
 
 
 def golden_vectors(circuit: Circuit) -> Golden:
-    from ..evolve.circuit.machine import Machine  # loads Numba
-
     low, high = np.array([channel.range for channel in circuit.interface.inputs]).T
     steps = int(
         np.clip(VALUE_BUDGET // (len(low) + len(circuit.interface.outputs)), FEWEST_STEPS, MOST_STEPS)

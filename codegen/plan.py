@@ -5,14 +5,13 @@ All arithmetic in a plan is 32-bit, and the circuit's proof keeps it below 2^30.
 
 from collections.abc import Iterator
 from dataclasses import dataclass, fields, is_dataclass
-from typing import ClassVar, Literal, Self, TypeVar
+from typing import ClassVar, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ..evolve.circuit.proof import Bounds
 
-Part = TypeVar("Part")
 OPERATORS = {"add": "+", "subtract": "-", "multiply": "*"}  # the calls that every language writes infix
 
 
@@ -57,7 +56,7 @@ class Call:
     """`function` is an activation, a function of `Combine`, "round" or "clamp"."""
 
     function: str
-    arguments: tuple["Expression", ...]
+    arguments: tuple[Expression, ...]
 
 
 Expression = int | Element | Total | Call
@@ -159,7 +158,7 @@ class Plan:
         return sum(bits // 8 * size for bits, size in self.pools.items())
 
 
-def parts(whole: object, kind: type[Part]) -> Iterator[Part]:
+def parts[Part](whole: object, kind: type[Part]) -> Iterator[Part]:
     """Everything of one type in stages or expressions, in a fixed order."""
     if isinstance(whole, kind):
         yield whole

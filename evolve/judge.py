@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable
 from functools import cached_property, reduce
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,9 +15,7 @@ from .engine.physics import physics_of
 from .experiment import Scenario
 from .tasks.external import ExternalTask
 from .tasks.task import Body, blaming_the_task
-
-if TYPE_CHECKING:
-    from .workers import Workers
+lazy from .workers import SharedEngine, Workers
 
 FRESH_TRIALS = 16  # unless the task has `fresh_trials`
 _TRAINING, _SELECTION, _REPORT = range(3)
@@ -78,9 +75,7 @@ class Judge:
         return [self.robot, *(task.companions() if isinstance(task, ExternalTask) else [])]
 
     @cached_property
-    def _workers(self) -> "Workers":
-        from .workers import Workers
-
+    def _workers(self) -> Workers:
         return Workers(self._threads)
 
     def _worst_body(self, circuit: Circuit, stream: int, epoch: int = 0) -> Scores:
@@ -115,7 +110,5 @@ class Judge:
         if physics.is_compiled:
             self._engines.append(Engine(physics, self._interface, self._threads))
         else:
-            from .workers import SharedEngine
-
             self._engines.append(SharedEngine(physics, self._interface, self._workers))
         return self._engines[-1]

@@ -77,9 +77,9 @@ def _parse_at_once(block: list[str], header: _Header) -> NDArray[np.int64] | Non
         return None
     fields = [(str(column), np.int64 if column in columns else "S1") for column in range(header.width)]
     try:
-        with warnings.catch_warnings(action="error"):  # an older NumPy cuts off a fraction, and only warns
+        with warnings.catch_warnings(action="error"):  # a block of empty lines only warns
             rows = np.loadtxt(block, np.dtype(fields), comments=None, delimiter=header.delimiter, ndmin=1)
-    except (ValueError, Warning):
+    except ValueError, Warning:
         return None
     return np.stack([rows[str(column)] for column in header.columns.values()], axis=1)
 

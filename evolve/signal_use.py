@@ -57,7 +57,9 @@ class _Meter:
 
     def __init__(self, limits: Bounds | None) -> None:
         self.limits = limits
-        self.least = self.most = self.hits = np.zeros(1, np.int64)
+        self.hits: NDArray[np.int64] = np.zeros(1, np.int64)
+        self.least: NDArray[np.signedinteger] = self.hits
+        self.most = self.least
         self.count = 0
 
     def add(self, values: NDArray[np.int32], counts: NDArray[np.bool_] | bool = True) -> None:
@@ -123,7 +125,7 @@ def _is_cut_off(robot: Robot, states: Sequence[Any], index: int) -> list[bool]:
     left, right = states[max(index - 1, 0)], states[min(index + 1, len(states) - 1)]
     try:
         sensed = robot.sense(states[index], left, right, robot.params)
-    except (ArithmeticError, ValueError, IndexError):  # compiled code goes on with an infinity or a NaN
+    except ArithmeticError, ValueError, IndexError:  # compiled code goes on with an infinity or a NaN
         return [True] * len(robot.sensors)
     return [
         not own.low - 0.5 <= (value - own.offset) / own.scale <= own.high + 0.5

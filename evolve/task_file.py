@@ -8,7 +8,7 @@ from types import ModuleType
 
 from ..errors import InputError
 from ..files import MAX_SOURCE_BYTES, read_text, suggest
-from .tasks.source import place_of, refuse_exits, refuse_unrepeatable, refuse_unseeded_constants
+from .tasks.source import place_of, refuse_exits, refuse_unrepeatable, refuse_unseeded_constants, signature_of
 from .tasks.task import Task, describe_exception
 
 _METHODS = ("robot", "recommended", "solved", "draw")
@@ -45,10 +45,10 @@ def load_task_class(name: str, folder: Path) -> type[Task]:
 def _check_methods(task: type[Task]) -> None:
     """`solved` and `draw` are first called after work has been done."""
     for name in _METHODS:
-        method, wanted = inspect.getattr_static(task, name), inspect.signature(getattr(Task, name)).parameters
+        method, wanted = inspect.getattr_static(task, name), signature_of(getattr(Task, name)).parameters
         if inspect.isfunction(method):
             try:
-                inspect.signature(method).bind(*wanted)
+                signature_of(method).bind(*wanted)
             except TypeError as error:
                 raise InputError(f"{place_of(method)}: {name} must take ({', '.join(wanted)})") from error
 

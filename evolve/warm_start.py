@@ -81,7 +81,7 @@ class WarmStart:
             circuit = Circuit(own, family.lower(interface, space, [genome]).operations)
             if replace(self.controller, circuit=circuit).hash == self.controller.hash:
                 return genome
-        except (InputError, ArithmeticError, LookupError, TypeError, ValueError):
+        except InputError, ArithmeticError, LookupError, TypeError, ValueError:
             pass  # a misshapen genome gets the same answer as a wrong one
         raise self._refusal(
             "has a genome that does not give its circuit: it was edited, or another version of evoflash made it"

@@ -15,8 +15,12 @@ import time
 from contextlib import suppress
 from pathlib import Path
 from typing import Protocol
+lazy import tty
 
 from ..errors import DeviceError
+lazy from .avr import BOOT_SECONDS, Avr
+lazy from .cortex_m0 import Memory
+lazy from .nrf51 import Nrf51
 
 QEMU = "qemu-system-arm"
 LONGEST_JUMP_SECONDS = 0.02  # a stalled host must not look like a stalled chip
@@ -55,14 +59,9 @@ def main(program: str, machine: str, image: str, *more: str) -> None:
 
 def _chip(program: str, machine: str, flash: bytes, *memory: str) -> Chip:
     if program == "simavr":
-        from .avr import BOOT_SECONDS, Avr
-
         avr = Avr(flash, machine)
         avr.elapse(BOOT_SECONDS)
         return avr
-    from .cortex_m0 import Memory
-    from .nrf51 import Nrf51
-
     if machine != "nrf51":
         raise DeviceError(f"unicorn has a model of the nrf51 alone, not of {machine!r}")
     return Nrf51(flash, Memory(*map(int, memory)))
@@ -104,10 +103,6 @@ def _serve_socket(chip: Chip, server: socket.socket) -> None:
 
 def _serve_bootloader(machine: str, image: Path, bootloader: Path) -> None:
     """On a pty, since avrdude wants a terminal. Opening it resets the chip, as DTR does on an Uno."""
-    import tty
-
-    from .avr import Avr
-
     chip = Avr(image.read_bytes(), machine, bootloader)
     ours, theirs = os.openpty()
     tty.setraw(theirs)

@@ -6,7 +6,6 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
 
 import psutil
 
@@ -19,7 +18,6 @@ from .image import Image
 from .programs import tool
 from .serial_ports import Place
 
-Setting = TypeVar("Setting")
 PROBE_TOOLS = ("pyocd", "openocd", "drive")
 
 
@@ -81,7 +79,7 @@ class Flasher:
         label = self.board.flashing.drive_label or "board's"
         raise DeviceError(f"no {label} drive with the unique ID {self.probe} is mounted")
 
-    def _needed(self, setting: Setting | None, key: str) -> Setting:
+    def _needed[Setting](self, setting: Setting | None, key: str) -> Setting:
         if setting is None:
             raise InputError(f"the board {self.board.name} needs flashing.{key} for {self.tool}")
         return setting

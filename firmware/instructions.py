@@ -3,6 +3,8 @@
 from functools import cache
 
 import numpy as np
+lazy from unicorn import UC_HOOK_BLOCK, arm_const
+lazy from unicorn.arm_const import UC_ARM_REG_LR, UC_ARM_REG_R0, UC_ARM_REG_R1, UC_ARM_REG_R2
 
 from ..errors import InputError
 from ..evolve.circuit.controller import ControllerLike, as_controller
@@ -10,6 +12,7 @@ from . import elf
 from .boards import NativeBoard, load_board
 from .image import Image, NativeImage
 from .vectors import boundary_vectors, random_vectors
+lazy from .cortex_m0 import THUMB, CortexM0, Memory
 
 # Arguments live outside the board's RAM, whose layout is the linker's business.
 SCRATCH = 0x30000000
@@ -24,11 +27,6 @@ def worst_step_instructions(controller: ControllerLike, image: Image) -> int | N
     Each count is exact, but other inputs might take a longer path. These are instructions, not cycles.
     None for a board whose core is not one of `CORES`.
     """
-    from unicorn import UC_HOOK_BLOCK, arm_const
-    from unicorn.arm_const import UC_ARM_REG_LR, UC_ARM_REG_R0, UC_ARM_REG_R1, UC_ARM_REG_R2
-
-    from .cortex_m0 import THUMB, CortexM0, Memory
-
     controller = as_controller(controller)
     if controller.hash != image.controller_hash:
         raise InputError(f"the image for {image.board} was built from another controller")

@@ -7,7 +7,7 @@ from typing import Any, get_args, get_origin
 
 from ..errors import InputError
 from ..files import read_text
-from ..validation import Model, Options, validate
+from ..validation import Options, validate
 
 
 def read_tables(file: Path) -> dict[str, Any]:
@@ -17,14 +17,16 @@ def read_tables(file: Path) -> dict[str, Any]:
         raise InputError(f"{file} is not valid TOML: {error}") from error
 
 
-def validate_table(model: type[Model], table: Mapping[str, Any], file: Path, place: str = "") -> Model:
+def validate_table[Model: Options](
+    model: type[Model], table: Mapping[str, Any], file: Path, place: str = ""
+) -> Model:
     try:
         return _from_the_inside(model, table, place)
     except InputError as error:
         raise InputError(f"{file}: {error}") from error
 
 
-def _from_the_inside(model: type[Model], table: Mapping[str, Any], place: str) -> Model:
+def _from_the_inside[Model: Options](model: type[Model], table: Mapping[str, Any], place: str) -> Model:
     for key, field in model.model_fields.items():
         value, where = table.get(key), f"{place}.{key}".lstrip(".")
         for inner in (field.annotation, *get_args(field.annotation)):

@@ -1,13 +1,14 @@
 """The `evoflash_hil` fixture. pytest loads this in every project, so it imports nothing heavy."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pytest
 
-if TYPE_CHECKING:
-    from ..evolve.circuit.controller import ControllerLike
-    from .result import HilResult
+lazy from ..errors import EvoflashError
+lazy from ..evolve.circuit.controller import ControllerLike
+lazy from .harness import hil
+lazy from .result import HilResult
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -22,7 +23,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 @pytest.fixture
 def evoflash_hil(
     request: pytest.FixtureRequest, tmp_path_factory: pytest.TempPathFactory
-) -> Callable[..., "HilResult"]:
+) -> Callable[..., HilResult]:
     """Call it with a controller and any options of `evoflash.api.hil`. The test fails unless the boards pass."""
     option = request.config.getoption
     boards = {
@@ -31,10 +32,7 @@ def evoflash_hil(
         "emulate": option("evoflash_emulate"),
     }
 
-    def validate(controller: "ControllerLike", **options: Any) -> "HilResult":
-        from ..errors import EvoflashError
-        from .harness import hil
-
+    def validate(controller: ControllerLike, **options: Any) -> HilResult:
         options = {**boards, "traces": tmp_path_factory.getbasetemp(), **options}
         if not any(options[key] for key in boards):  # a skip would let CI go green with no board
             pytest.fail("give --evoflash-port, --evoflash-robot or --evoflash-emulate", pytrace=False)

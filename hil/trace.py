@@ -27,7 +27,7 @@ class Trace:
     simulator: NDArray[np.int32]
 
     @classmethod
-    def of(cls, check: str, module: int, interface: Interface, history: bytes) -> "Trace":
+    def of(cls, check: str, module: int, interface: Interface, history: bytes) -> Trace:
         """`history` has, for each step, 16-bit words: the inputs, the board's answer and the simulator's."""
         inputs, compared = len(interface.inputs), len(interface.outputs) + 1
         rows = np.frombuffer(history, "<i2").reshape(-1, inputs + 2 * compared).astype(np.int32)

@@ -127,7 +127,7 @@ class Oracle:
         sums = []
         for rows in op.weights[0].tolist():
             group = [next(source) for _ in rows[0]]
-            sums += [next(biases) + sum(map(operator.mul, row, group)) for row in rows]
+            sums += [next(biases) + sum(map(operator.mul, row, group, strict=True)) for row in rows]
         return sums
 
     def _rescale(self, op):
@@ -141,7 +141,7 @@ class Oracle:
         return [FUNCTIONS[op.function](rounded(x, op.shift)) for x in self.signals[op.source]]
 
     def _combine(self, op):
-        return list(map(COMBINERS[op.function], self.signals[op.source], self.signals[op.other]))
+        return list(map(COMBINERS[op.function], self.signals[op.source], self.signals[op.other], strict=True))
 
     def _select(self, op):
         return [self.signals[op.source][index] for index in op.indices[0].tolist()]

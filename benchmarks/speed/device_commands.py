@@ -120,7 +120,7 @@ def validations(files, taskless):
         times = typed.seconds, seconds_of(api.hil, file, ports=ports, soak=soak)
         cells, memory = [*map(shown, times)], f"{typed.megabytes:.0f} MB"
         if before:
-            cells = [*map(grown_from, before.times, times)]
+            cells = [*map(grown_from, before.times, times, strict=True)]
             memory = judged(memory, typed.megabytes <= FLAT_MEMORY * before.megabytes)
         yield name, f"{modules} `{board}`", f"{typed.json['steps']:,}", cells[0], memory, cells[1]
         return Validation(typed.json["steps"], times, typed.megabytes)

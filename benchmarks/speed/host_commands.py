@@ -165,7 +165,7 @@ def replays(runs, file):
             calls = [median_of(partial(seconds_of, api.replay, runs[name], given)) for given in (file, rows)]
             typed = command("replay", runs[name], file)
             times = [typed.seconds, *calls]
-            cells = [*map(grown_from, before, times)] if before else [*map(shown, times)]
+            cells = [*map(grown_from, before, times, strict=True)] if before else [*map(shown, times)]
             yield "" if before else name, f"{count:,}", cells[0], f"{typed.megabytes:.0f} MB", *cells[1:]
             before = times
 

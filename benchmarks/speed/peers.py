@@ -16,6 +16,11 @@ from workloads import (
     through_command,
     through_python,
 )
+lazy import jax
+lazy import jax_double_pole
+lazy import jax_peer
+lazy import jax_pendulums
+lazy import neat_peer
 
 from evoflash.evolve.evolution import Evolution
 from evoflash.evolve.experiment import load_experiment
@@ -47,9 +52,6 @@ def whole_runs(work, tables, peer_runs, target):
 
 
 def whole_run():
-    import jax_peer
-    import jax_pendulums
-
     tables = experiment(pendulums(3), "mlp", algorithm="cma-es", population=21, population_growth=1)
     space = Evolution(load_experiment(tables)).space
     theirs = [jax_peer.evolve(jax_pendulums.episode, space, 21, 20_000, seed) for seed in SEEDS]
@@ -57,8 +59,6 @@ def whole_run():
 
 
 def neat_run():
-    import neat_peer
-
     theirs = [neat_peer.evolve(1000, seed) for seed in SEEDS]
     yield whole_runs(
         "Whole run, 3 carts, NEAT (neat-python)", experiment(pendulums(3), "neat", 1000), theirs, 100
@@ -66,9 +66,6 @@ def neat_run():
 
 
 def rollouts_alone():
-    import jax_double_pole
-    import jax_pendulums
-
     for name, task, family, episode in (
         ("3 carts", pendulums(3), "mlp", jax_pendulums.episode),
         ("double pole", DOUBLE_POLE, None, jax_double_pole.episode),
@@ -93,8 +90,6 @@ def rollouts_alone():
 
 
 def beside_jax(work, runs, episode):
-    import jax
-
     scored, theirs = jax.jit(jax.vmap(episode)), []
     for evolution, generations in runs:
         batches = [jax.device_put(evolution.space.split(genomes)) for genomes in generations]

@@ -4,10 +4,16 @@ import warnings
 from dataclasses import dataclass
 from pathlib import Path
 
+lazy from matplotlib import rc_context
+
 from ...errors import InputError
 from ...evolve.folder import BEST_SO_FAR, CONTROLLER, STUDY
 from ...files import PathLike
 from ...progress import Progress, silent
+lazy from .champions import Champions
+lazy from .page import Page
+lazy from .run_page import describe as describe_run
+lazy from .study_page import describe as describe_study  # loads SciPy's statistics, which is slow
 
 
 @dataclass(frozen=True)
@@ -24,20 +30,12 @@ def report(
 
     A task in a Python file is run only if `task` names it. `brief` leaves out builds and animations.
     """
-    from matplotlib import rc_context
-
-    from .champions import Champions
-    from .page import Page
-
     place = Path(folder)
     if not any((place / name).is_file() for name in (STUDY, CONTROLLER, BEST_SO_FAR)):
         raise InputError(f"{place} is not the output folder of a run or a study: no {CONTROLLER}, no {STUDY}")
     page = Page(place)
     champions = Champions(page, task, brief)
-    if (place / STUDY).is_file():  # only a study needs SciPy's statistics, which load slowly
-        from .study_page import describe
-    else:
-        from .run_page import describe
+    describe = describe_study if (place / STUDY).is_file() else describe_run
     with rc_context({"text.parse_math": False}), warnings.catch_warnings():  # a user's $ is no formula
         warnings.filterwarnings("ignore", "Glyph .* missing from")
         template, content = describe(place, page, champions, progress)

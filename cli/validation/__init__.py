@@ -11,6 +11,7 @@ from ...files import PathLike
 from ...firmware.outputs import remove_unchanged, write_outputs
 from ...hil.harness import HilResult, hil
 from .junit import junit
+lazy from .page import page
 
 REPORTS = ("hil.json", "hil.xml", "hil.html")
 RECORD = ".hil-reports.json"
@@ -32,8 +33,6 @@ def hil_with_reports(controller: ControllerLike, out: PathLike, **options: Any) 
 
 
 def _write(result: HilResult, folder: Path) -> None:
-    from .page import page
-
     texts = json.dumps(asdict(result), indent=1, allow_nan=False) + "\n", junit(result), page(result)
     files = {folder / name: text.encode(errors="replace") for name, text in zip(REPORTS, texts, strict=True)}
     write_outputs(files, folder / RECORD)

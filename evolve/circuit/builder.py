@@ -26,7 +26,7 @@ def quantise(values: ArrayLike, bits: int, limit: float) -> NDArray[np.int32]:
     """Real numbers clipped to +-limit, as integers with `bits` fraction bits."""
     raw_limit = int(limit * 2.0**bits)
     scaled = np.multiply(values, 2.0**bits)
-    return np.rint(scaled.clip(-raw_limit, raw_limit)).astype(np.int32)  # type: ignore[no-any-return]
+    return np.rint(scaled.clip(-raw_limit, raw_limit)).astype(np.int32)
 
 
 class Builder:

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from . import operations as ops
 from .circuit import Circuit
+lazy from .tabulate import tabulate  # loads Numba, which a circuit with nothing to fold does not need
 
 MAX_LEVELS = 256
 _LEAST_GAIN = 6  # a lookup must replace this many operations for each table entry that it adds
@@ -65,8 +66,6 @@ def fold(circuit: Circuit, found: Fold | None = None, threads: Executor | None =
     found = found or find_fold(circuit)
     if found is None:
         return circuit
-    from .tabulate import tabulate  # loads Numba, which a circuit with nothing to fold does not need
-
     tables = tabulate(found.terms, found.sum, found.input_of_term, found.levels, threads)
     lookup = ops.Lookup(name=found.sum.name, bits=found.sum.bits, tables=tables)
     folded = replace(

@@ -1,14 +1,10 @@
 """A cache for what follows from a topology or a wiring. Relatives share those, and large ones must not pile up."""
 
 from collections.abc import Callable
-from typing import TypeVar
 from weakref import WeakKeyDictionary
 
-Subject = TypeVar("Subject")
-Result = TypeVar("Result")
 
-
-def kept_while_alive(function: Callable[[Subject], Result]) -> Callable[[Subject], Result]:
+def kept_while_alive[Subject, Result](function: Callable[[Subject], Result]) -> Callable[[Subject], Result]:
     """Like `functools.cache`, but a result goes when its argument does. It must not refer to that argument."""
     known: WeakKeyDictionary[Subject, Result] = WeakKeyDictionary()
 

@@ -98,7 +98,7 @@ def _load(name: str, source: str, body: Callable[..., int], signature: Any) -> N
             if not stub.exists():
                 write_atomically(stub, source)
             module.compiled = numba.cfunc(signature, cache=True, error_model="numpy")(module.entry)
-        except (InputError, OSError, RuntimeError, EOFError, pickle.UnpicklingError):
+        except InputError, OSError, RuntimeError, EOFError, pickle.UnpicklingError:
             # The cache is read-only, or a power cut damaged it. The next run renews it.
             with suppress(OSError):
                 for file in [*stub.parent.glob(f"__pycache__/{name}.*"), stub]:

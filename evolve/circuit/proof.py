@@ -121,7 +121,7 @@ def _bounds_of(op: ops.Operation, bounds: dict[str, Bounds], any_genome: bool) -
             _require(op.indices.ndim == 2, "its indices do not have 2 axes")
             _require(op.indices.min() >= 0 and op.indices.max() < len(low), "an index is out of range")
             if any_genome:
-                return _uniform(op.indices.shape[1], low.min(), high.max())
+                return _uniform(op.indices.shape[1], int(low.min()), int(high.max()))
             return Bounds(low[op.indices].min(axis=0), high[op.indices].max(axis=0))
         case ops.Join():
             return Bounds(*np.concatenate([bounds[op.source], bounds[op.other]], axis=1))

@@ -83,7 +83,8 @@ class Engine:
         if threads is not None and threads < 1:
             raise InputError(f"the number of threads must be at least 1, not {threads}")
         self.physics = physics
-        count = min(threads or _usable_cores(), _usable_cores()) if physics.is_compiled else 1
+        cores = os.process_cpu_count() or 1
+        count = min(threads or cores, cores) if physics.is_compiled else 1
         self._blocks = [_Block(physics, interface) for _ in range(count)]
         self._pool = ThreadPoolExecutor(count)
         self._last_work = float("inf")
@@ -127,7 +128,3 @@ class Engine:
             raise
         self._last_work = (time.perf_counter() - began) * len(blocks)
         return statuses
-
-
-def _usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -13,6 +13,8 @@ from ..circuit.native import Native, aligned_zeros
 from ..tasks.reality import Reality, for_each
 from ..tasks.task import Body, Robot, describe_exception
 from .layout import MARGIN, STRIDE
+lazy from .loops import LoopPhysics
+lazy from .simulated import SimulatedPhysics
 
 START_ARGUMENTS = "FFiiffi"  # world, params, first lane, modules, key, noise key, alive
 SENSE_ARGUMENTS = "FFIi"  # world, params, inputs or outputs, lanes
@@ -53,9 +55,6 @@ class Physics(ABC):
 
 
 def physics_of(robot: Body, reality: Reality | None = None, *, compiled: bool = True) -> Physics:
-    from .loops import LoopPhysics
-    from .simulated import SimulatedPhysics
-
     if isinstance(robot, Robot):
         return LoopPhysics(robot, reality, compiled)
     return SimulatedPhysics(robot, reality)  # type: ignore[arg-type]

@@ -1,7 +1,7 @@
 """What every controller family provides."""
 
 from abc import abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any, ClassVar
 
 from ...validation import Options
@@ -18,7 +18,9 @@ class Family(Options):
     """The fields of a subclass are the keys of an experiment's `[controller]` table."""
 
     default_search: ClassVar[str]
-    search_defaults: ClassVar[Mapping[str, Any]] = {}  # where that search suits this family better
+    search_defaults: ClassVar[frozendict[str, Any]] = (
+        frozendict()
+    )  # where that search suits this family better
 
     def interface(
         self, sensors: Sequence[Channel], actuators: Sequence[Channel], messages: Sequence[Channel]

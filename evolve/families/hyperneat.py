@@ -1,6 +1,6 @@
 """HyperNEAT: an evolved function of two positions, the CPPN, gives the weight of the link between them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any, ClassVar, Literal
 
@@ -23,12 +23,9 @@ _RIDGE_STEEPNESS = 4.0
 
 class HyperNeat(Family):
     default_search: ClassVar[str] = "neat"
-    search_defaults: ClassVar[Mapping[str, Any]] = {
-        "power_spread": 10,
-        "initial_weight": 0.04,
-        "weight_cost": 10,
-        "patience": 20,
-    }
+    search_defaults: ClassVar[frozendict[str, Any]] = frozendict(
+        power_spread=10, initial_weight=0.04, weight_cost=10, patience=20
+    )
 
     hidden: int = Field(default=0, ge=0, le=256)
     recurrent: bool = False  # each layer also sees its own last values
@@ -58,7 +55,7 @@ class HyperNeat(Family):
         """Each sheet of weights, as (individual, target, source). A bias has one source, at the origin."""
         sheets = _sheets(self, interface)
         ends = np.cumsum([sheet[0].size for sheet in sheets.values()]).tolist()
-        spans = list(map(slice, [0, *ends], ends))
+        spans = list(map(slice, [0, *ends[:-1]], ends, strict=True))
         weights = cppn.outputs_at(genomes, _side_by_side(sheets), spans)
         weights -= weights.clip(-self.dead_zone, self.dead_zone)
         weights *= self.max_weight / (1 - self.dead_zone)

@@ -1,6 +1,6 @@
 """NEAT: a network of tanh units whose topology evolves with its weights."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any, ClassVar
 
 from pydantic import Field
@@ -18,7 +18,7 @@ from .family import WEIGHT_LIMIT, Family
 
 class Neat(Family):
     default_search: ClassVar[str] = "neat"
-    search_defaults: ClassVar[Mapping[str, Any]] = {"population": 40, "species": 2}
+    search_defaults: ClassVar[frozendict[str, Any]] = frozendict(population=40, species=2)
 
     recurrent: bool = True
     max_hidden: int = Field(default=100, ge=0, le=MAX_NODES - MAX_CHANNELS)

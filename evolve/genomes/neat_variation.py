@@ -4,7 +4,6 @@ import bisect
 import itertools
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +11,6 @@ from numpy.typing import NDArray
 from .neat import Genome, LinkGene, NeatSpace, NodeGene, Topology
 from .vector import Reals
 
-Item = TypeVar("Item")
 _LINK_ATTEMPTS = 20
 _NUMBER_BITS = 40  # of an innovation or a node
 
@@ -47,7 +45,7 @@ class GenePool:
         distances: Reals = mismatch_cost * mismatches + weight_cost * gaps / shared
         return distances
 
-    def cross(self, mates: "GenePool", averaged: NDArray[np.bool_], rng: np.random.Generator) -> None:
+    def cross(self, mates: GenePool, averaged: NDArray[np.bool_], rng: np.random.Generator) -> None:
         """A gene that the genome's mate has too gets either weight or, in an `averaged` genome, their mean."""
         places, found = _find(mates._keys(), self._keys())
         share = np.where(averaged.repeat(self.sizes), 0.5, rng.random(len(found)) < 0.5) * found
@@ -138,7 +136,7 @@ class Innovator:
             self.next_number += 1
         return self._numbers[change]
 
-    def _pick(self, items: Sequence[Item]) -> Item:
+    def _pick[Item](self, items: Sequence[Item]) -> Item:
         return items[int(self._rng.random() * len(items))]
 
 

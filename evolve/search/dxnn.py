@@ -148,7 +148,7 @@ class _Population:
 
     def restore(self, state: dict[str, Any]) -> None:
         genomes = map(self._space.from_plain, state["genomes"])
-        agents = list(map(_Agent, genomes, state["fitness"].tolist(), state["failures"]))
+        agents = list(map(_Agent, genomes, state["fitness"].tolist(), state["failures"], strict=True))
         self._agents = agents[: state["tuning"]]
         self._hall = {len(agent.genome.topology.neurons): agent for agent in agents[state["tuning"] :]}
         self.epoch, self._last_progress = state["epoch"], state["last_progress"]

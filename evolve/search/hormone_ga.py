@@ -70,7 +70,7 @@ class _Population:
 
     def _chosen(self) -> Reals:
         rivals = self._rng.integers(len(self._parents), size=(self.batch_size, self._options.tournament))
-        return self._parents[rivals.min(axis=1)]  # type: ignore[no-any-return]
+        return self._parents[rivals.min(axis=1)]
 
     def _crossed(self, mothers: Reals, fathers: Reals) -> Reals:
         count, size = mothers.shape

@@ -163,7 +163,7 @@ class _Population:
         perturbed = mutated & ~new_node & ~new_link & chance(options.weight_mutation)
         powers = self._power / options.power_spread ** rng.random(size)
         pool.perturb(perturbed * self._rate, powers, self._space.weight_limit, rng)
-        children = list(map(Genome, [parent.topology for parent in parents], pool.split()))
+        children = list(map(Genome, [parent.topology for parent in parents], pool.split(), strict=True))
 
         innovator = Innovator(self._space, rng, self._next_number)
         for index in np.flatnonzero(new_node):
@@ -192,9 +192,9 @@ class _Population:
         distinct = [self._space.topology_from_plain(data) for data in state["topologies"]]
         topologies = [distinct[shape] for shape in state["shapes"]]
         ends = np.cumsum([len(topology.links) for topology in topologies])
-        genomes = list(map(Genome, topologies, np.split(state["weights"], ends[:-1])))
+        genomes = list(map(Genome, topologies, np.split(state["weights"], ends[:-1]), strict=True))
         self._genomes, representatives = genomes[: self.batch_size], genomes[self.batch_size :]
         (self._best, *best), (self._stalled, *stalled) = state["best"].tolist(), state["stalled"]
-        self._species = list(map(_Species, representatives, best, stalled))
+        self._species = list(map(_Species, representatives, best, stalled, strict=True))
         self._threshold, self._next_number = state["threshold"], state["next_number"]
         self._rng.bit_generator.state = state["rng"]

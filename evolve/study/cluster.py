@@ -8,6 +8,8 @@ from importlib.util import find_spec
 from itertools import islice
 from typing import Any
 
+lazy from distributed import Client, KilledWorker, wait
+
 from ...errors import DeviceError, InputError
 from .job import Job, Outcome, work
 
@@ -21,10 +23,8 @@ def require_dask() -> None:
         raise InputError("--scheduler needs Dask: pip install 'evoflash[cluster]'")
 
 
-def run_on_cluster(jobs: Iterator[Job], address: str) -> Generator[Outcome | str, None, None]:
+def run_on_cluster(jobs: Iterator[Job], address: str) -> Generator[Outcome | str]:
     """Gives each outcome as it comes, and now and then a few words on the cluster."""
-    from distributed import Client
-
     logging.getLogger("distributed.client").setLevel(logging.CRITICAL)  # it logs tracebacks of what it raises
     try:
         client = Client(address, timeout=CONNECT_SECONDS)
@@ -52,8 +52,6 @@ def _feed(client: Any, jobs: Iterator[Job]) -> Iterator[Outcome | str]:
 
 def _run(client: Any, jobs: Iterator[Job], suspects: list[Job]) -> Iterator[Outcome | str]:
     """Only a few jobs for each worker are out at a time, since each carries the task's files."""
-    from distributed import KilledWorker, wait
-
     out: dict[Any, Job] = {}
     while True:
         threads = list(client.nthreads().values())

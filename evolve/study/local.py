@@ -36,7 +36,7 @@ class _Worker:
             self._pool = None
 
 
-def run_locally(jobs: Iterator[Job], workers: int | None) -> Generator[Outcome | str, None, None]:
+def run_locally(jobs: Iterator[Job], workers: int | None) -> Generator[Outcome | str]:
     team = [_Worker() for _ in range(workers or loky.cpu_count())]
     try:
         busy = {worker.start(job): worker for worker, job in zip(team, jobs, strict=False)}

@@ -132,7 +132,7 @@ def _jobs(loaded: Study, missing: list[tuple[Case, int]], whole: store.Runs, fol
 
 
 def _collect(
-    outcomes: Generator[Outcome | str, None, None],
+    outcomes: Generator[Outcome | str],
     total: int,
     folder: Path,
     design: Design,

@@ -4,10 +4,11 @@ from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache
-from typing import TYPE_CHECKING, Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 from pydantic import model_validator
+lazy from matplotlib.axes import Axes
 
 from ..circuit.channels import Channel
 from . import double_pole_scoring as scoring
@@ -15,9 +16,6 @@ from .channels import analog
 from .double_pole_cart import FIELDS, MAX_FORCE, MODELS, PERIOD, Advance, Cart, draw_cart, unrest
 from .double_pole_scoring import DAMPING_STEPS, SOLVED_STEPS, TIME_WEIGHT, Params, Rig
 from .task import Robot, Scorer, Task
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 UNITS = ("m", "m/s", "rad", "rad/s", "rad", "rad/s")
 TRACK_SPACING = 1.35
@@ -78,7 +76,7 @@ class PoleBalancing(Task):
     def generalises(self, score: Scorer) -> bool:
         return True
 
-    def draw(self, axes: "Axes", states: Sequence[Any]) -> None:
+    def draw(self, axes: Axes, states: Sequence[Any]) -> None:
         carts, size = len(self.prefixes), len(FIELDS)
         axes.set(xlim=(-2.8, 2.8), ylim=(-1.4, 1.4))
         for index in range(carts):

@@ -2,12 +2,11 @@
 
 import math
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
+
+lazy from matplotlib.axes import Axes
 
 from .maths import sign, sincos
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 CART_MASS, LONG_MASS, SHORT_MASS = 1.0, 0.1, 0.01
 LONG_HALF, SHORT_HALF = 0.5, 0.05  # from the hinge to the pole's centre
@@ -108,7 +107,7 @@ MODELS = {
 }
 
 
-def draw_cart(axes: "Axes", cart: Cart, floor: float) -> None:
+def draw_cart(axes: Axes, cart: Cart, floor: float) -> None:
     end = TRACK_LIMIT + 0.2
     axes.plot([-end, -end, end, end], [floor + 0.15, floor, floor, floor + 0.15], color="0.6")
     axes.bar(cart[0], 0.12, 0.4, floor, color="0.35")

@@ -2,18 +2,17 @@
 
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+lazy from matplotlib.axes import Axes
+lazy from matplotlib.patches import Circle, Rectangle
 
 from ..circuit.channels import Channel, Side
 from .channels import analog
 from .maths import sincos, uniform, wrap
 from .task import Robot, Task
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 WIDTH, HEIGHT = 800.0, 500.0  # where things appear; no wall keeps the robot there
 ROBOT_RADIUS, THING_RADIUS = 10.0, 3.0
@@ -133,9 +132,7 @@ class Foraging(Task):
             step=step,
         )
 
-    def draw(self, axes: "Axes", states: Sequence[Forager]) -> None:
-        from matplotlib.patches import Circle, Rectangle
-
+    def draw(self, axes: Axes, states: Sequence[Forager]) -> None:
         (s,) = states
         axes.set(xlim=(-160, WIDTH + 160), ylim=(-30, HEIGHT + 30))
         axes.add_patch(Rectangle((0, 0), WIDTH, HEIGHT, fill=False, edgecolor="0.7", linestyle=":"))

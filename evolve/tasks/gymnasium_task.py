@@ -11,6 +11,7 @@ from ...errors import InputError
 from ..circuit.controller import MAX_PERIOD
 from .external import ExternalTask
 from .task import MAX_STEPS, Scorer, SimulatedRobot
+lazy from .gymnasium_environment import describe
 
 Range = Annotated[list[float], Field(min_length=2, max_length=2)]
 STANDARD_ERRORS = 2 * math.sqrt(
@@ -31,8 +32,6 @@ class Gymnasium(ExternalTask):
     _robot: SimulatedRobot
 
     def settled(self, argument: str, folder: Path | None) -> Self:
-        from .gymnasium_environment import describe
-
         if not argument:
             raise InputError("task.name must read gymnasium:ID, such as gymnasium:CartPole-v1")
         if ":" in argument and folder is None:

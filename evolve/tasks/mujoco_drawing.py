@@ -2,13 +2,12 @@
 
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+lazy from matplotlib.axes import Axes
+lazy from scipy.spatial import ConvexHull
 
 
 class Shape(NamedTuple):
@@ -17,10 +16,8 @@ class Shape(NamedTuple):
     extent: float  # the size of the whole model
 
 
-def draw_shapes(axes: "Axes", shapes: Sequence[Shape]) -> None:
+def draw_shapes(axes: Axes, shapes: Sequence[Shape]) -> None:
     """The view stands still, and turns the page when the body reaches its edge."""
-    from scipy.spatial import ConvexHull
-
     extent = shapes[0].extent
     centre = float(np.mean([shape.points[:, 0].mean() for shape in shapes]))
     left = 2 * extent * math.floor(centre / (2 * extent) + 0.1) - 0.8 * extent

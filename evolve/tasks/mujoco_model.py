@@ -49,7 +49,7 @@ class Rig:
     actuators: NDArray[np.intp] = field(repr=False, compare=False)
     readings: NDArray[np.intp] = field(repr=False, compare=False)
 
-    def __call__(self) -> "World":
+    def __call__(self) -> World:
         return World(self)
 
 

@@ -2,18 +2,17 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self
+from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import Field
+lazy from matplotlib.axes import Axes
 
 from ...errors import InputError
 from ..circuit.controller import MAX_PERIOD
 from .external import ExternalTask
 from .mujoco_drawing import Shape, draw_shapes
 from .task import MAX_MODULES, SimulatedRobot
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+lazy from .mujoco_model import compile_model, robot_of
 
 MODULE_LENGTH, MODULE_MASS, RADIUS = 0.08, 0.08, 0.015  # m, kg, m
 STALL_TORQUE, FREE_SPEED, STIFFNESS, ROTOR_INERTIA = 0.2, 5.0, 1.0, 5e-4  # N m, rad/s, N m/rad, kg m^2
@@ -34,7 +33,7 @@ class _Crawler(ExternalTask):
         search = {"population": 24, "step_size": 1.0, "evaluations": 1440}
         return {"family": "rnn", "hidden": 4, "change_gain": 4}, search
 
-    def draw(self, axes: "Axes", states: Sequence[Shape]) -> None:
+    def draw(self, axes: Axes, states: Sequence[Shape]) -> None:
         draw_shapes(axes, states)
 
 
@@ -49,8 +48,6 @@ class Caterpillar(_Crawler):
         return [self.model_copy(update={"modules": self.modules - 1}).robot()]
 
     def robot(self) -> SimulatedRobot:
-        from .mujoco_model import compile_model, robot_of
-
         return robot_of(
             compile_model(self.mjcf(), is_file=False),
             [[f"hinge_{index}"] for index in range(self.modules)],
@@ -116,8 +113,6 @@ class MujocoFile(_Crawler):
         return self
 
     def robot(self) -> SimulatedRobot:
-        from .mujoco_model import compile_model, robot_of
-
         return robot_of(
             compile_model(str(self._path), is_file=True),
             self.joints,

@@ -2,17 +2,15 @@
 
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from pydantic import Field
+lazy from matplotlib.axes import Axes
 
 from ..circuit.channels import Channel, Side
 from .maths import clip, sign, sincos, wrap
 from .task import Robot, Task
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 GRAVITY, POLE_LENGTH = 9.81, 0.5
 DRAG, FRICTION = 0.005, 0.05
@@ -132,7 +130,7 @@ class CoupledPendulums(Task):
             broken=broken,
         )
 
-    def draw(self, axes: "Axes", states: Sequence[Cart]) -> None:
+    def draw(self, axes: Axes, states: Sequence[Cart]) -> None:
         axes.set(xlim=(-1.3, 1.3), ylim=(-0.6, 0.6))
         axes.plot(
             [-WALL, -WALL, -WALL, WALL, WALL, WALL], [0.1, -0.05, -0.05, -0.05, -0.05, 0.1], color="0.6"

@@ -1,7 +1,7 @@
 """The ways in which a real robot differs from its model: an experiment's `[reality]` table."""
 
 from collections.abc import Mapping, Sequence
-from typing import Annotated, Literal, TypeVar
+from typing import Annotated, Literal
 
 from pydantic import Field
 
@@ -11,7 +11,6 @@ from ...validation import Options
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Bits = Annotated[int, Field(ge=1, le=16)]
-Value = TypeVar("Value", int, float)
 MAX_DELAY = 100
 
 
@@ -36,7 +35,7 @@ class Reality(Options):
         return any([*noise, self.message_loss, *self.vary_params.values(), *self.vary_start.values()])
 
 
-def for_each(
+def for_each[Value: (int, float)](
     setting: Value | Mapping[str, Value], names: Sequence[str], otherwise: Value, key: str
 ) -> list[Value]:
     """A setting's value for each name."""

@@ -1,14 +1,13 @@
 """Runs a robot for a few steps in plain Python, to learn its state's shape and to refuse a wrong one."""
 
 import copy
-import inspect
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from ...errors import InputError
-from .source import USE_THE_KEY, place_of, refuse_unrepeatable
+from .source import USE_THE_KEY, place_of, refuse_unrepeatable, signature_of
 from .task import Robot, describe_exception
 
 MAX_STATE = 100_000
@@ -53,7 +52,7 @@ def _check_signature(robot: Robot, name: str, arguments: tuple[str, ...]) -> Non
     if name == "broken" and function is None:
         return
     try:
-        inspect.signature(function).bind(*arguments)
+        signature_of(function).bind(*arguments)
     except TypeError as error:
         raise _refusal(robot, name, f"must be a function of ({', '.join(arguments)})") from error
 

@@ -2,6 +2,7 @@
 
 import datetime
 import dis
+import inspect
 import math
 import os
 import random
@@ -9,6 +10,7 @@ import secrets
 import sys
 import time
 import uuid
+from annotationlib import Format
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import takewhile
 from pathlib import Path
@@ -52,6 +54,11 @@ class Use(NamedTuple):
 def place_of(function: Any) -> str:
     code = getattr(function, "__code__", None)
     return f"{code.co_filename}, line {code.co_firstlineno}" if code else ""
+
+
+def signature_of(function: Any) -> inspect.Signature:
+    """Annotations stay text, since evaluating them would load lazy imports and fail on undefined names."""
+    return inspect.signature(function, annotation_format=Format.STRING)
 
 
 def place_of_name(name: str, *functions: Any) -> str | None:
@@ -130,8 +137,8 @@ def _uses(code: CodeType, names: Mapping[str, Any]) -> Iterator[Use]:
             yield Use(place, step.opname, step.argrepr)
             continue
         name, value = step.argval, names.get(step.argval)
-        while (after := steps[index + 1]).opname in ("LOAD_ATTR", "LOAD_METHOD"):
+        while (after := steps[index + 1]).opname == "LOAD_ATTR":
             if not isinstance(value, ModuleType | type):
                 break
             name, value, index = f"{name}.{after.argval}", getattr(value, after.argval, None), index + 1
-        yield Use(place, step.opname, name, value, after.opname in ("PRECALL", "CALL") and not after.arg)
+        yield Use(place, step.opname, name, value, after.opname == "CALL" and not after.arg)

@@ -1,17 +1,15 @@
 """The T-maze: 100 runs to the left or the right arm, whose rewards swap once without warning."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+lazy from matplotlib.axes import Axes
 
 from ..circuit.channels import Channel, Side
 from .channels import analog
 from .maths import uniform
 from .task import Robot, Scorer, Task
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 RUNS, STEPS_A_RUN = 100, 3
 FIRST_SWAP, SWAPS = 36, 30
@@ -84,7 +82,7 @@ class TMaze(Task):
         goal = IDEAL - 1e-9
         return fitness >= goal and bool(score(_robot(SWAPS, every_swap=True)).min() >= goal)
 
-    def draw(self, axes: "Axes", states: Sequence[Walker]) -> None:
+    def draw(self, axes: Axes, states: Sequence[Walker]) -> None:
         (s,) = states
         axes.set(xlim=(-2.6, 2.6), ylim=(-0.7, 1.9))
         outline_x, outline_y = (-1.4, 1.4, 1.4, 0.4, 0.4, -0.4, -0.4, -1.4), (1.4, 0.6, -0.4, 0.6)

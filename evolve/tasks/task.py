@@ -8,18 +8,16 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from numbers import Real
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+lazy from matplotlib.axes import Axes
 
 from ...errors import EvoflashError, InputError
 from ...validation import Options
 from ..circuit.channels import Channel, Interface
 from ..circuit.controller import MAX_PERIOD
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 MAX_MODULES = 64
 MAX_STEPS = 10**7
@@ -134,7 +132,7 @@ class Task(Options):
         """Whether a controller of this fitness ends the run. `score` tests it on any robot, trial by trial."""
         return False
 
-    def draw(self, axes: "Axes", states: Sequence[Any]) -> None:
+    def draw(self, axes: Axes, states: Sequence[Any]) -> None:
         """Draws one frame of an animation from the modules' states."""
         raise NotImplementedError
 

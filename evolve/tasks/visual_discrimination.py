@@ -1,17 +1,15 @@
 """Visual discrimination: point at the centre of the larger of two boxes, in a picture of 11 by 11 pixels."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+lazy from matplotlib.axes import Axes
 
 from ..circuit.channels import Channel
 from .channels import analog
 from .task import Robot, Scorer, Task
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 SIZE, SHIFT = 11, 5
 PICTURES, POINTS, BASE = 75, 30, 10
@@ -92,7 +90,7 @@ class VisualDiscrimination(Task):
     def solved(self, fitness: float, score: Scorer) -> bool:
         return fitness >= GOAL
 
-    def draw(self, axes: "Axes", states: Sequence[Scene]) -> None:
+    def draw(self, axes: Axes, states: Sequence[Scene]) -> None:
         (s,) = states
         edges = np.arange(SIZE + 1) - 0.5
         pixels = s.pixels.reshape(SIZE, SIZE)
