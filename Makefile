@@ -19,7 +19,7 @@ lint: $(VENV)/installed-dev
 	mkdir -p .lint/evoflash
 	ln -sfn $(abspath $(FOLDERS) $(wildcard *.py)) .lint/evoflash/
 	cd .lint && $(BIN)/mypy --config-file ../pyproject.toml -p evoflash
-	cd .lint && $(BIN)/lint-imports --no-logo --config ../pyproject.toml
+	cd .lint && $(BIN)/lint-imports --no-logo ../pyproject.toml
 
 # A new .python-version makes a new environment, since the packages of another Python are of no use.
 $(VENV)/pyvenv.cfg: .python-version

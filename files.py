@@ -60,7 +60,7 @@ def write_atomically(path: PathLike, content: str | bytes) -> None:
 
 
 def parse_versioned(text: str, source: PathLike, kind: str, version: int) -> dict[str, Any]:
-    """The fields of one of evoflash's own JSON documents, less its `format` and `version`."""
+    """The fields of one of evoflash's own JSON documents, of this `version` or an earlier one."""
     try:
         document = json.loads(text)
     except (ValueError, RecursionError) as error:
@@ -73,7 +73,7 @@ def parse_versioned(text: str, source: PathLike, kind: str, version: int) -> dic
             f"{source} was written by a newer evoflash (format version {found}; this one reads {version}). "
             "Upgrade evoflash"
         )
-    if found != version:
+    if type(found) is not int or found < 1:
         raise InputError(f"{source} has the unknown format version {found!r}")
     return document
 

@@ -16,6 +16,7 @@ lazy from rich import progress as bars
 lazy from rich.console import Console
 
 from ..progress import Progress
+from .text import printable
 from .validation_text import summary_lines, verdict_lines
 lazy from ..evolve.run import EvolveResult
 lazy from ..evolve.scoring import Evaluation
@@ -141,7 +142,7 @@ def _file_lines(paths: Sequence[Path]) -> Lines:
 
 
 def _evolution_data(result: EvolveResult) -> dict[str, Any]:
-    keys = ("fitness", "solved", "evaluations", "module_steps", "non_finite", "seconds")
+    keys = ("fitness", "solved", "evaluations", "module_steps", "non_finite", "seconds", "notes")
     return {key: getattr(result, key) for key in keys} | {"controller": result.path}
 
 
@@ -150,7 +151,7 @@ def _evolution_lines(result: EvolveResult) -> Lines:
     lines = [("fitness", f"{outcome} after {result.evaluations:,} evaluations in {result.seconds:.1f} s")]
     if result.non_finite:
         lines.append(("not finite", f"{result.non_finite:,} evaluations, ranked last"))
-    return lines
+    return [*lines, *(("note", printable(note)) for note in result.notes)]
 
 
 def _image_lines(built: Image) -> Lines:

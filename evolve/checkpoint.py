@@ -6,21 +6,23 @@ import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from ..errors import InputError
 from ..files import parse_versioned, write_atomically
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 class Checkpoint(NamedTuple):
     experiment: dict[str, Any]
-    task_digest: str
     tally: dict[str, Any]
     search: dict[str, Any]
+    # Version 1 has neither of these.
+    written: list[str] | None = None  # the experiment's keys that the user wrote
+    behaviour: dict[str, Any] | None = None
 
     def save(self, path: Path) -> None:
         arrays: dict[str, Any] = {
@@ -34,15 +36,22 @@ class Checkpoint(NamedTuple):
         np.savez(content, header=np.frombuffer(json.dumps(header).encode(), np.uint8), **arrays)
         write_atomically(path, content.getvalue())
 
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        with blaming_damage(path):
+            # NumPy leaves a file of its own opening unclosed if it is no archive.
+            with path.open("rb") as file, np.load(file, allow_pickle=False) as stored:
+                arrays = dict(stored)
+            text = arrays.pop("header").tobytes().decode()
+            header = parse_versioned(text, path, "checkpoint", FORMAT_VERSION)
+            header.pop("task_digest", None)  # version 1's hash of bytecode, which no other Python can check
+            return cls(**header | {"search": header["search"] | arrays})
+
 
 @contextmanager
-def opened_checkpoint(path: Path) -> Iterator[Checkpoint]:
-    """A field that turns out to be missing or misshapen within the block also counts as damage."""
+def blaming_damage(path: Path) -> Iterator[None]:
+    """Around the use of a checkpoint's fields: one that is missing or misshapen counts as damage."""
     try:
-        with np.load(path, allow_pickle=False) as stored:
-            arrays = dict(stored)
-        header = parse_versioned(arrays.pop("header").tobytes().decode(), path, "checkpoint", FORMAT_VERSION)
-        checkpoint = Checkpoint(**header)
-        yield checkpoint._replace(search=checkpoint.search | arrays)
+        yield
     except (OSError, ValueError, LookupError, TypeError, EOFError, RuntimeError, zipfile.BadZipFile) as error:
         raise InputError(f"{path} is damaged and cannot be resumed; choose another output folder") from error

@@ -92,12 +92,19 @@ class Evolution:
         tally = self.tally
         if tally.fitness is None:
             raise InputError(f"the task gave no finite fitness in {tally.evaluations:,} evaluations")
-        circuit = self._lower([self.space.from_plain(tally.champion)])
+        circuit = self.circuit_of(tally.champion)
         fitness = self.judge.report(circuit) if self.judge.is_random else tally.fitness
         if not math.isfinite(fitness):
             raise InputError("the task gave the best controller no finite fitness on fresh trials")
         plain, folder = self.experiment.to_plain(), self.experiment.scenario.folder
         return Controller(circuit, self.robot.period, fitness, plain, tally.champion, folder)
+
+    def circuit_of(self, plain_genome: Any) -> Circuit:
+        return self._lower([self.space.from_plain(plain_genome)])
+
+    def champion_hash(self) -> str | None:
+        genome = self.tally.champion
+        return None if genome is None else Controller(self.circuit_of(genome), self.robot.period).hash
 
     def _lower(self, genomes: Sequence[Any]) -> Circuit:
         return self.experiment.family.lower(self.interface, self.space, genomes)

@@ -3,7 +3,7 @@
 import os
 import tomllib
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal, Self
@@ -15,9 +15,11 @@ from ..files import MAX_SOURCE_BYTES, PathLike, read_text
 from ..validation import Options, validate
 from .catalogue import ALGORITHMS, FAMILIES, TASKS, look_up
 from .families.family import Family, VectorFamily
+from .own_modules import importing_beside
 from .search.search import Algorithm
-from .settings import naming_the_file, overridden, set_by, sets_task_name
-from .task_file import load_task_class, names_a_file
+from .settings import flattened, naming_the_file, overridden, set_by, sets_task_name
+from .source_code import bare_sources
+from .task_file import load_task_class, names_a_file, script_of
 from .tasks.external import ExternalTask
 from .tasks.reality import Reality
 from .tasks.task import Body, Robot, SimulatedRobot, Task, blaming_the_task
@@ -67,16 +69,18 @@ class Scenario:
     reality: Reality = field(default_factory=Reality)
     engine: str = "compiled"
     folder: Path | None = field(default=None, compare=False)
+    sources: Mapping[str, str] = field(default=frozendict(), compare=False, repr=False)  # the user's own code
 
     @classmethod
     def of(cls, data: Mapping[str, Any], folder: Path | None = None) -> Self:
         """A task's files are found from `folder`. Without one, the data is a stranger's, and no file is run."""
         tables = validate(_Tables, data)
-        name, task_class = _task_class(tables.task.get("name"), folder)
-        task = validate(task_class, tables.task, "task", beside=["name", "engine"])
-        if isinstance(task, ExternalTask):
-            task.require_extra()
-            task = task.settled(name.partition(":")[2], folder)
+        with _importing_own_code(str(tables.task.get("name")).strip(), folder) as own_files:
+            name, task_class = _task_class(tables.task.get("name"), folder)
+            task = validate(task_class, tables.task, "task", beside=["name", "engine"])
+            if isinstance(task, ExternalTask):
+                task.require_extra()
+                task = task.settled(name.partition(":")[2], folder)
         return cls(
             tables.seed,
             name,
@@ -84,6 +88,7 @@ class Scenario:
             validate(Reality, tables.reality, "reality"),
             validate(_Engine, tables.task, "task", beside=set(tables.task) - {"engine"}).engine,
             folder,
+            bare_sources(own_files, folder.resolve()) if folder else {},
         )
 
     def robot(self) -> Body:
@@ -99,6 +104,14 @@ class Scenario:
             "task": {"name": self.task_name, "engine": self.engine, **self.task.model_dump(mode="json")},
             "reality": self.reality.model_dump(mode="json"),
         }
+
+
+def _importing_own_code(name: str, folder: Path | None) -> AbstractContextManager[set[Path]]:
+    if folder is None or (script := script_of(name, folder.resolve())) is None:
+        return nullcontext(set())
+    if names_a_file(name):
+        return importing_beside(script.resolve(), script.resolve().parent)
+    return importing_beside(script, folder.resolve())
 
 
 def _task_class(name: object, folder: Path | None) -> tuple[str, type[Task]]:
@@ -124,7 +137,7 @@ class Experiment:
     algorithm: Algorithm
     evaluations: int
     start: WarmStart | None = None
-    search_follows_size: bool = field(default=False, compare=False)  # it is the default for many genes
+    written: frozenset[str] = field(default=frozenset(), compare=False)  # the user's own keys, dotted
 
     @classmethod
     def of(cls, data: Mapping[str, Any], folder: Path | None = None) -> Self:
@@ -137,10 +150,13 @@ class Experiment:
             FAMILIES, tables.controller.get("family", "mlp"), "controller.family"
         )
         family = validate(family_class, tables.controller, "controller", beside=["family"])
-        is_named = "algorithm" in tables.search
-        chosen = tables.search["algorithm"] if is_named else _default_search(family, scenario)
+        chosen = (
+            tables.search["algorithm"] if "algorithm" in tables.search else _default_search(family, scenario)
+        )
         algorithm_name, algorithm_class = look_up(ALGORITHMS, chosen, "search.algorithm")
         defaults = family_class.search_defaults if algorithm_name == family_class.default_search else {}
+        written = [key for key, value in flattened(data).items() if value is not None]
+        written += [f"search.{key}" for key in START_KEYS if start]  # the start's content is the user's too
         return cls(
             scenario,
             family_name,
@@ -156,15 +172,8 @@ class Experiment:
                 _Budget, tables.search, "search", beside=set(tables.search) - {"evaluations"}
             ).evaluations,
             start,
-            not is_named and algorithm_name != family.default_search,
+            frozenset(written),
         )
-
-    def continuing(self, stored: Mapping[str, Any]) -> Self:
-        """Where the search follows the size: a run that began with a full covariance keeps it."""
-        if stored["search"]["algorithm"] != self.family.default_search:
-            return self
-        name, algorithm_class = look_up(ALGORITHMS, self.family.default_search, "search.algorithm")
-        return replace(self, algorithm_name=name, algorithm=algorithm_class(**self.algorithm.model_dump()))
 
     def to_plain(self) -> dict[str, Any]:
         """With every default written out, so that it keeps its meaning if a default changes."""
@@ -196,8 +205,11 @@ ExperimentLike = Experiment | Mapping[str, Any] | PathLike
 def load_experiment(source: ExperimentLike, overrides: Sequence[str] = ()) -> Experiment:
     """From a TOML file or the same data as a mapping. An override reads like `task.modules=5`."""
     if isinstance(source, Experiment):
+        if not overrides:
+            return source
         home = source.scenario.folder
-        return _overridden_experiment(source.to_plain(), overrides, home, home) if overrides else source
+        changed = _overridden_experiment(source.to_plain(), overrides, home, home)
+        return replace(changed, written=source.written.union(set_by(overrides)))
     if isinstance(source, Mapping):
         return _overridden_experiment(source, overrides, Path.cwd(), Path.cwd())
     text = read_text(source, MAX_SOURCE_BYTES)

@@ -9,14 +9,13 @@ import filelock
 
 from ..errors import InputError
 from ..files import PathLike
-from .checkpoint import Checkpoint
 from .circuit.controller import Controller
 from .settings import flattened
 
 BEST_SO_FAR, STUDY = "best-so-far.json", "study.json"
 CHECKPOINT, CONTROLLER, HISTORY = "checkpoint.npz", "controller.json", "history.csv"
 FITNESS_CURVE, ANIMATION = "fitness.png", "robot.gif"
-_BUDGET = "search.evaluations"
+BUDGET = "search.evaluations"
 
 
 @contextmanager
@@ -47,28 +46,7 @@ def check_replaceable(folder: Path, experiment: dict[str, Any]) -> None:
         raise InputError(f"{folder} holds a study; choose another output folder")
     if (folder / CONTROLLER).exists():
         stored = flattened(Controller.load(folder / CONTROLLER).experiment)
-        if stored | {_BUDGET: 0} != flattened(experiment) | {_BUDGET: 0}:
+        if stored | {BUDGET: 0} != flattened(experiment) | {BUDGET: 0}:
             raise InputError(
                 f"{folder / CONTROLLER} is from another experiment; move it, or choose another folder"
             )
-
-
-def check_continues(
-    checkpoint: Checkpoint, experiment: dict[str, Any], task_digest: str, folder: Path
-) -> None:
-    """Only the budget may differ from the folder's experiment, and only upwards."""
-    old, new = flattened(checkpoint.experiment), flattened(experiment)
-    changes = [
-        f"{key} was {old.get(key)!r}, now {new.get(key)!r}"
-        for key in old | new
-        if (new[key] < old[key] if key == _BUDGET else old.get(key) != new.get(key))
-    ]
-    if not changes and checkpoint.task_digest != task_digest:
-        python = checkpoint.task_digest.partition(":")[0]
-        same_python = task_digest.startswith(f"{python}:")
-        changes = ["the task's code has changed" if same_python else f"it ran under Python {python}"]
-    if changes:
-        raise InputError(
-            f"{folder} holds a run of another experiment ({'; '.join(changes)}). "
-            f"Only {_BUDGET} may be raised; for anything else choose another output folder"
-        )

@@ -33,7 +33,7 @@ class Judge:
         self.module_steps = 0
         self._interface, self._threads = interface, threads
         self._engines: list[Engine] = []
-        self._engine(robot)
+        self.physics = self._engine(robot).physics
 
     def train(self, circuit: Circuit, epoch: int) -> Scores:
         """Each individual's fitness. All of one epoch face the same trials."""
@@ -50,8 +50,8 @@ class Judge:
         return self._scores(circuit, self.robot, _REPORT)
 
     def report_episodes(self) -> list[Episode]:
-        physics, keys = self._engine(self.robot).physics, self._keys(self.robot, _REPORT, 0)
-        return [Episode(physics, self._interface, *trial) for trial in zip(*keys, strict=True)]
+        keys = self._keys(self.robot, _REPORT, 0)
+        return [Episode(self.physics, self._interface, *trial) for trial in zip(*keys, strict=True)]
 
     def combine(self, scores: Scores) -> Scores:
         """From (individual, trial) to a fitness for each individual, with minus infinity for any failure."""

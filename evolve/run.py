@@ -1,22 +1,22 @@
 """Runs an experiment in a folder, so that it can be stopped at any moment and resumed."""
 
-import sys
 import time
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import cast
+from typing import Any, cast
 
 from ..errors import InputError
 from ..files import PathLike, write_atomically
 from ..progress import Progress, silent
-from .checkpoint import Checkpoint, opened_checkpoint
+from .behaviour import behaviour_of
+from .checkpoint import Checkpoint
 from .circuit.controller import Controller
-from .engine.physics import robot_digest
-from .evolution import Evolution, Tally, single_threaded_blas
+from .evolution import Evolution, single_threaded_blas
 from .experiment import ExperimentLike, load_experiment
-from .folder import BEST_SO_FAR, CHECKPOINT, CONTROLLER, HISTORY, check_continues, check_replaceable, claimed
+from .folder import BEST_SO_FAR, CHECKPOINT, CONTROLLER, HISTORY, check_replaceable, claimed
+from .resuming import Sitting, resume
 
 CHECKPOINT_SECONDS = 2.0
 _WORK_PER_CHECKPOINT = 20  # a large checkpoint is written less often, to stay under 5% of the time
@@ -33,6 +33,7 @@ class EvolveResult:
     non_finite: int  # evaluations whose fitness was NaN or infinite
     seconds: float  # spent evolving, over all sittings
     records: list[tuple[int, float]]  # each new best: evaluation, fitness
+    notes: list[str]  # what the user should know of this run
 
 
 def evolve(
@@ -45,13 +46,14 @@ def evolve(
 ) -> EvolveResult:
     """Writes `controller.json` and `history.csv` in `out`. The same call again resumes."""
     loaded = load_experiment(experiment, overrides)
-    if loaded.search_follows_size and Path(out, CHECKPOINT).is_file():
-        with opened_checkpoint(Path(out, CHECKPOINT)) as checkpoint:
-            loaded = loaded.continuing(checkpoint.experiment)
     with single_threaded_blas():
-        evolution = Evolution(loaded, threads)
+        # A new run is set up before its folder is made, so that a mistake leaves nothing behind.
+        new = None if Path(out, CHECKPOINT).exists() else Evolution(loaded, threads)
         with claimed(out) as folder:
-            _run_to_budget(evolution, folder, progress)
+            evolution, behaviour, notes = resume(loaded, folder, threads) or _begin(
+                new or Evolution(loaded, threads), folder
+            )
+            _run_to_budget(evolution, behaviour, folder, progress)
             controller, tally = evolution.champion(), evolution.tally
             rows = "".join(f"{evaluation},{fitness!r}\n" for evaluation, fitness in tally.records)
             write_atomically(folder / HISTORY, "evaluation,best_fitness\n" + rows)
@@ -67,28 +69,25 @@ def evolve(
         non_finite=tally.non_finite,
         seconds=tally.seconds,
         records=tally.records,
+        notes=notes,
     )
 
 
-def _run_to_budget(evolution: Evolution, folder: Path, progress: Progress) -> None:
-    plain = evolution.experiment.to_plain()
-    digest = (
-        f"{sys.version_info.major}.{sys.version_info.minor}:{robot_digest(evolution.robot)}"  # of bytecode
-    )
-    if (folder / CHECKPOINT).exists():
-        with opened_checkpoint(folder / CHECKPOINT) as checkpoint:
-            if checkpoint.tally["evaluations"] or (folder / CONTROLLER).exists():
-                check_continues(checkpoint, plain, digest, folder)
-                evolution.search.restore(checkpoint.search)
-                evolution.tally = Tally(**checkpoint.tally)
-    check_replaceable(folder, plain)
+def _begin(evolution: Evolution, folder: Path) -> Sitting:
+    check_replaceable(folder, evolution.experiment.to_plain())
+    return Sitting(evolution, behaviour_of(evolution.judge), [])
+
+
+def _run_to_budget(evolution: Evolution, behaviour: dict[str, Any], folder: Path, progress: Progress) -> None:
+    plain, written = evolution.experiment.to_plain(), sorted(evolution.experiment.written)
     tally = evolution.tally
     origin = time.perf_counter() - tally.seconds
 
     def save() -> float:
         """Returns when the next checkpoint is due."""
         began = time.perf_counter()
-        Checkpoint(plain, digest, vars(tally), evolution.search.state()).save(folder / CHECKPOINT)
+        known_by = behaviour | {"champion": evolution.champion_hash()}
+        Checkpoint(plain, vars(tally), evolution.search.state(), written, known_by).save(folder / CHECKPOINT)
         return began + max(CHECKPOINT_SECONDS, _WORK_PER_CHECKPOINT * (time.perf_counter() - began))
 
     def advance() -> None:

@@ -59,7 +59,7 @@ class _Meter:
         self.limits = limits
         self.hits: NDArray[np.int64] = np.zeros(1, np.int64)
         self.least: NDArray[np.signedinteger] = self.hits
-        self.most = self.least
+        self.most: NDArray[np.signedinteger] = self.hits
         self.count = 0
 
     def add(self, values: NDArray[np.int32], counts: NDArray[np.bool_] | bool = True) -> None:

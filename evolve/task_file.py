@@ -3,11 +3,14 @@
 import inspect
 import sys
 from contextlib import redirect_stdout
+from importlib.machinery import ModuleSpec, SourceFileLoader
+from importlib.util import module_from_spec
 from pathlib import Path
 from types import ModuleType
 
 from ..errors import InputError
 from ..files import MAX_SOURCE_BYTES, read_text, suggest
+from .own_modules import TASK_MODULE_PREFIX, file_of, load_lazy_imports
 from .tasks.source import place_of, refuse_exits, refuse_unrepeatable, refuse_unseeded_constants, signature_of
 from .tasks.task import Task, describe_exception
 
@@ -18,9 +21,22 @@ def names_a_file(name: str) -> bool:
     return name.lower().endswith(".py") or ".py:" in name.lower()
 
 
+def script_of(name: str, folder: Path) -> Path | None:
+    """The user's own Python file that a task's name stands for: a task file, or a Gymnasium module beside it."""
+    if names_a_file(name):
+        return folder / _file_and_class(name)[0]
+    kind, *rest = (part.strip() for part in name.split(":"))
+    return file_of(rest[0], folder) if kind.lower() == "gymnasium" and len(rest) == 2 else None
+
+
+def _file_and_class(name: str) -> tuple[str, str]:
+    file, _, class_name = (name, "", "") if name.lower().endswith(".py") else name.rpartition(":")
+    return file, class_name
+
+
 def load_task_class(name: str, folder: Path) -> type[Task]:
     """Runs the file afresh, so that an edit always takes effect."""
-    file, _, class_name = (name, "", "") if name.lower().endswith(".py") else name.rpartition(":")
+    file, class_name = _file_and_class(name)
     path = (folder / file).resolve()
     module = _run(path, read_text(path, MAX_SOURCE_BYTES))
     tasks = {
@@ -54,17 +70,14 @@ def _check_methods(task: type[Task]) -> None:
 
 
 def _run(path: Path, source: str) -> ModuleType:
-    module = ModuleType(f"evoflash_task_{path.stem}")
+    name = TASK_MODULE_PREFIX + path.stem
+    module = sys.modules[name] = module_from_spec(ModuleSpec(name, SourceFileLoader(name, str(path))))
     module.__file__ = str(path)
-    sys.modules[module.__name__] = module
-    loaded, wrote_bytecode = set(sys.modules), sys.dont_write_bytecode
-    # Files beside it can be imported. They are neither cached nor kept, so that their edits count too.
-    sys.path.insert(0, str(path.parent))
-    sys.dont_write_bytecode = True
     try:
         code = compile(source, str(path), "exec", dont_inherit=True)
         with redirect_stdout(sys.stderr):  # standard output is for results
             exec(code, vars(module))
+            load_lazy_imports(module, path.parent)
     except SyntaxError as error:
         place = f"{error.filename}, line {error.lineno}" if error.lineno else path
         raise InputError(f"{place}: {error.msg}") from error
@@ -75,11 +88,5 @@ def _run(path: Path, source: str) -> ModuleType:
         ) from error
     except Exception as error:
         raise InputError(f"loading the task raised {describe_exception(error)}") from error
-    finally:
-        sys.path.remove(str(path.parent))
-        sys.dont_write_bytecode = wrote_bytecode
-        for key in set(sys.modules) - loaded:
-            if Path(getattr(sys.modules[key], "__file__", None) or "").parent == path.parent:
-                del sys.modules[key]
     refuse_unseeded_constants(code, vars(module))
     return module

@@ -1,7 +1,6 @@
 """Shares the episodes of a task in plain Python among processes, since threads would only take turns."""
 
 import os
-import sys
 import time
 import warnings
 import weakref
@@ -22,6 +21,7 @@ from .circuit.circuit import Circuit
 from .engine import callbacks
 from .engine.engine import Engine, Outcome
 from .engine.physics import Physics, physics_of
+from .own_modules import pickled_as_loaded
 from .processes import children_deaf_to_ctrl_c, follow
 
 SECONDS_BEFORE_WORKERS = 2.0  # about what it costs to start one
@@ -115,10 +115,7 @@ class SharedEngine(Engine):
 
     def _pack(self) -> bytes:
         if not self._recipe:
-            for name, module in list(sys.modules.items()):
-                if name.startswith("evoflash_task_"):  # a user's file travels as it was loaded
-                    cloudpickle.register_pickle_by_value(module)
-            self._recipe = cloudpickle.dumps((self.physics.robot, self.physics.reality, self._interface))
+            self._recipe = pickled_as_loaded((self.physics.robot, self.physics.reality, self._interface))
         return self._recipe
 
 

@@ -1,14 +1,16 @@
-"""The `evoflash_hil` fixture. pytest loads this in every project, so it imports nothing heavy."""
+"""The `evoflash_hil` fixture. pytest loads this in every project, so it imports nothing heavy.
+
+A `lazy import` would not do: pytest looks at every name of a plugin, which loads it.
+"""
 
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pytest
 
-lazy from ..errors import EvoflashError
-lazy from ..evolve.circuit.controller import ControllerLike
-lazy from .harness import hil
-lazy from .result import HilResult
+if TYPE_CHECKING:
+    from ..evolve.circuit.controller import ControllerLike
+    from .result import HilResult
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -33,6 +35,9 @@ def evoflash_hil(
     }
 
     def validate(controller: ControllerLike, **options: Any) -> HilResult:
+        from ..errors import EvoflashError
+        from .harness import hil
+
         options = {**boards, "traces": tmp_path_factory.getbasetemp(), **options}
         if not any(options[key] for key in boards):  # a skip would let CI go green with no board
             pytest.fail("give --evoflash-port, --evoflash-robot or --evoflash-emulate", pytrace=False)

@@ -4,7 +4,7 @@ import json
 import subprocess
 import sys
 
-COMMAND = [sys.executable, "-P", "-m", "evoflash"]
+COMMAND = [sys.executable, "-PWerror", "-m", "evoflash"]
 
 
 def evoflash(*arguments, **options):

@@ -23,7 +23,7 @@ from clock import (
 )
 
 from evoflash import api
-from evoflash.evolve.checkpoint import opened_checkpoint
+from evoflash.evolve.checkpoint import Checkpoint
 from evoflash.evolve.study import store
 from evoflash.evolve.study.design import load_study
 
@@ -126,8 +126,7 @@ def checkpoints(runs, unused):
     """Resuming a run that has ended reads its checkpoint, restores the search and saves it again."""
     for name in (SMALL, *LARGE_SEARCHES):
         out, file = runs[name].parent, runs[name].with_name("checkpoint.npz")
-        with opened_checkpoint(file) as checkpoint:
-            saving = median_of(partial(seconds_of, checkpoint.save, next(unused)))
+        saving = median_of(partial(seconds_of, Checkpoint.load(file).save, next(unused)))
         yield "Saving a checkpoint", f"{name}: {file.stat().st_size / 2**20:.2g} MB", "", "", shown(saving)
         resume = partial(api.evolve, PENDULUMS, out, RUNS[name])
         yield "Resuming", "", *both_ways(["evolve", PENDULUMS, "--out", out, *sets(RUNS[name])], resume)

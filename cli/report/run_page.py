@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from ...errors import InputError
-from ...evolve.checkpoint import opened_checkpoint
+from ...evolve.checkpoint import Checkpoint, blaming_damage
 from ...evolve.circuit.controller import Controller
 from ...evolve.folder import BEST_SO_FAR, CHECKPOINT, CONTROLLER, HISTORY
 from ...evolve.robustness import robustness, transfer_score
@@ -55,7 +55,8 @@ def _history(folder: Path, finished: bool) -> tuple[list[tuple[int, float]], int
     """Each new best, and how far the run went."""
     records, end = [], 1
     if (folder / CHECKPOINT).is_file():
-        with opened_checkpoint(folder / CHECKPOINT) as checkpoint:
+        checkpoint = Checkpoint.load(folder / CHECKPOINT)
+        with blaming_damage(folder / CHECKPOINT):
             records = [(int(evaluation), float(best)) for evaluation, best in checkpoint.tally["records"]]
             end = int(checkpoint.tally["evaluations"])
     if finished and (folder / HISTORY).is_file():

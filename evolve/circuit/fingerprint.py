@@ -4,8 +4,9 @@ import hashlib
 import inspect
 import sys
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
-from types import CodeType, FunctionType, ModuleType
+from types import CodeType, FunctionType, LazyImportType, ModuleType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -72,11 +73,20 @@ def _names(code: CodeType) -> list[str]:
 
 def _referenced(function: FunctionType) -> Iterator[Any]:
     names = _names(function.__code__)
-    pending = [function.__globals__[name] for name in names if name in function.__globals__]
+    pending = _values(function.__globals__, names)
     pending += [cell.cell_contents for cell in function.__closure__ or ()]
     opened = []
     for value in pending:
         yield value
         if isinstance(value, ModuleType) and not _is_library(value.__name__) and value not in opened:
             opened.append(value)
-            pending += [vars(value)[name] for name in names if name in vars(value)]
+            pending += _values(vars(value), names)
+
+
+def _values(namespace: dict[str, Any], names: list[str]) -> list[Any]:
+    """A lazy import is replaced by what it names, as its first use would do. Numba cannot type it before."""
+    for name in names:
+        if isinstance(lazy := namespace.get(name), LazyImportType):
+            with suppress(ImportError):  # the code fails where it uses the name, if it ever does
+                namespace[name] = lazy.resolve()
+    return [namespace[name] for name in names if name in namespace]

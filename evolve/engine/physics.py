@@ -1,14 +1,12 @@
 """What the rollout needs of a robot: three functions over lanes, and the shape of their world."""
 
 from abc import ABC, abstractmethod
-from dataclasses import fields
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ...errors import EvoflashError, InputError
-from ..circuit.fingerprint import reach
 from ..circuit.native import Native, aligned_zeros
 from ..tasks.reality import Reality, for_each
 from ..tasks.task import Body, Robot, describe_exception
@@ -58,13 +56,6 @@ def physics_of(robot: Body, reality: Reality | None = None, *, compiled: bool = 
     if isinstance(robot, Robot):
         return LoopPhysics(robot, reality, compiled)
     return SimulatedPhysics(robot, reality)  # type: ignore[arg-type]
-
-
-def robot_digest(robot: Body) -> str:
-    """Changes whenever the robot's behaviour may have."""
-    channels = repr([channel.model_dump() for channel in (*robot.sensors, *robot.actuators, *robot.messages)])
-    rest = [getattr(robot, field.name) for field in fields(robot)][3:]
-    return reach(channels, *rest).digest
 
 
 def lane_rows(rows: int, dtype: type) -> NDArray[Any]:

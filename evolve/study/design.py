@@ -48,13 +48,15 @@ class _File(Options):
 
 
 class Case(Options):
-    """One cell of the grid. Its name changes with anything that the user set, any default, and the task's files."""
+    """One cell of the grid. Its name comes from its experiment and the task's files, when it is first run."""
 
     name: str
     title: str = ""  # of its grid
     settings: Table  # the keys that tell it from the other cases
     experiment: Table  # with every default, and no seed
     seeds: int
+    # Digests of the keys that the user wrote for it, with the task's files. A folder's case is found by these.
+    requests: list[str] = Field(default_factory=list)
 
 
 class Design(Options):
@@ -77,13 +79,18 @@ class Study:
 StudyLike = Mapping[str, Any] | PathLike
 
 
-def load_study(source: StudyLike, overrides: Sequence[str] = ()) -> Study:
-    """Checks every case, so that a mistake shows before the first run."""
+def load_study(source: StudyLike, overrides: Sequence[str] = (), stored: Sequence[Case] = ()) -> Study:
+    """Checks every case, so that a mistake shows before the first run.
+
+    A case that is among the `stored` ones keeps its name and the defaults that it began with.
+    """
     if isinstance(source, Mapping):
-        return _study(source, overrides, Path.cwd(), "Study")
+        return _study(source, overrides, Path.cwd(), "Study", stored)
     text = read_text(source)
     with naming_the_file(source, overrides):
-        return _study(tomllib.loads(text), overrides, Path(source).resolve().parent, Path(source).stem)
+        return _study(
+            tomllib.loads(text), overrides, Path(source).resolve().parent, Path(source).stem, stored
+        )
 
 
 def chosen(design: Design, only: Sequence[str]) -> list[Case]:
@@ -99,7 +106,9 @@ def chosen(design: Design, only: Sequence[str]) -> list[Case]:
     return cases
 
 
-def _study(source: Mapping[str, Any], overrides: Sequence[str], folder: Path, title: str) -> Study:
+def _study(
+    source: Mapping[str, Any], overrides: Sequence[str], folder: Path, title: str, stored: Sequence[Case]
+) -> Study:
     data = overridden(source, overrides)
     if isinstance(data.get("grid"), dict):
         data["grid"] = [data["grid"]]
@@ -119,27 +128,37 @@ def _study(source: Mapping[str, Any], overrides: Sequence[str], folder: Path, ti
     cases: dict[str, Case] = {}
     luggage: dict[str, Luggage] = {}
     packed = cache(lambda named: pack(named, file.files, folder))
+    known = {request: case for case in stored for request in case.requests}
     for values, (settings, grid) in zip(everywhere, cells, strict=True):
         try:
-            experiment = Experiment.of(nested(portable(values, folder)), folder)
+            experiment = Experiment.of(nested(written := portable(values, folder)), folder)
         except InputError as error:
             raise InputError(f"{error} (where {label(settings)})" if settings else str(error)) from error
         plain = experiment.to_plain()
-        files, seeds = packed(tuple(sources(plain))), grid.seeds or file.seeds
+        files, seeds = packed(tuple(sources(plain, folder))), grid.seeds or file.seeds
         del plain["seed"]
-        digest = hashlib.sha256(json.dumps([plain, files.digest], sort_keys=True).encode()).hexdigest()
-        name = f"{experiment.family_name}-{digest[:10]}"
+        name = f"{experiment.family_name}-{_digest(plain, files.digest)[:10]}"
+        if (request := _digest(written, files.bare_digest)) in known:
+            name, plain = known[request].name, known[request].experiment
+        requests = cases[name].requests if name in cases else []
+        requests += [] if request in requests else [request]
         if name in cases and cases[name].seeds >= seeds:  # grids may overlap
             continue
         full = flattened(plain)
         own = {key: full.get(key, values.get(key)) for key in varied if key in values or key in full}
-        cases[name] = Case(name=name, title=grid.title, settings=own, experiment=plain, seeds=seeds)
+        cases[name] = Case(
+            name=name, title=grid.title, settings=own, experiment=plain, seeds=seeds, requests=requests
+        )
         luggage[name] = files
     compare = file.compare or min(varied, key=_rank_to_compare, default=None)
     design = Design(
         title=file.title or title, compare=compare, transfer=file.transfer, cases=[*cases.values()]
     )
     return Study(design, luggage)
+
+
+def _digest(*parts: object) -> str:
+    return hashlib.sha256(json.dumps(parts, sort_keys=True, default=str).encode()).hexdigest()
 
 
 def _rank_to_compare(key: str) -> tuple[bool, bool]:

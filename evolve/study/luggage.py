@@ -4,15 +4,16 @@ import hashlib
 import os
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
-from modulefinder import ModuleFinder
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 from ...errors import InputError
-from ..task_file import names_a_file
+from ..own_modules import imported_files
+from ..source_code import bare_source
+from ..task_file import script_of
 
 MAX_BYTES = 64 * 2**20
 
@@ -22,6 +23,7 @@ class Luggage:
     files: dict[str, bytes] = field(default_factory=dict, repr=False)  # by their paths from a common root
     home: str = "."  # the study's folder, from that root
     digest: str = ""
+    bare_digest: str = ""  # blind to comments and docstrings
 
     @contextmanager
     def unpacked(self) -> Iterator[Path]:
@@ -52,14 +54,11 @@ def portable(values: dict[str, Any], folder: Path) -> dict[str, Any]:
     }
 
 
-def sources(experiment: dict[str, Any]) -> Iterator[str]:
+def sources(experiment: dict[str, Any], folder: Path) -> Iterator[str]:
     """The files that an experiment may name."""
     name = experiment["task"]["name"]
-    if names_a_file(name):
-        yield name.rpartition(":")[0]
-    elif name.startswith("gymnasium:") and name.count(":") == 2:
-        module = name.split(":")[1].replace(".", "/")
-        yield from (f"{module}.py", f"{module}/__init__.py")
+    if script := script_of(name, folder):
+        yield str(script)
     elif name == "mujoco":
         yield experiment["task"]["file"]
     if start := experiment["search"].get("start_from"):
@@ -70,7 +69,8 @@ def pack(named: Sequence[str], patterns: Sequence[str], folder: Path) -> Luggage
     """Takes the named files, what they import from beside them, and the files that match a pattern."""
     paths = {_normal(folder / name) for name in named if (folder / name).is_file()}
     for script in [path for path in paths if path.suffix.lower() == ".py"]:
-        paths |= _imports(script, folder)
+        for root in {script.parent, folder}:
+            paths.update(map(_normal, imported_files(script, root).values()))
     for pattern in patterns:
         paths |= _matching(pattern, folder)
     if not paths:
@@ -79,21 +79,20 @@ def pack(named: Sequence[str], patterns: Sequence[str], folder: Path) -> Luggage
         raise InputError(f"the task's files are larger than the limit of {MAX_BYTES // 2**20} MiB")
     root = Path(os.path.commonpath([folder, *paths]))
     files = {path.relative_to(root).as_posix(): path.read_bytes() for path in sorted(paths)}
+    bare = {name: _bare(name, content) for name, content in files.items()}
+    return Luggage(files, folder.relative_to(root).as_posix(), _digest(files), _digest(bare))
+
+
+def _bare(name: str, content: bytes) -> bytes:
+    with suppress(SyntaxError):  # a file that is carried along need not be sound
+        if name.lower().endswith(".py"):
+            return bare_source(content).encode()
+    return content
+
+
+def _digest(files: dict[str, bytes]) -> str:
     listing = [(name, hashlib.sha256(content).hexdigest()) for name, content in files.items()]
-    return Luggage(
-        files, folder.relative_to(root).as_posix(), hashlib.sha256(repr(listing).encode()).hexdigest()
-    )
-
-
-def _imports(script: Path, folder: Path) -> set[Path]:
-    finder = ModuleFinder([str(script.parent), str(folder)], excludes=["evoflash"])
-    try:
-        finder.run_script(str(script))
-    except (SyntaxError, AttributeError) as error:  # modulefinder cannot follow a namespace package
-        raise InputError(
-            f"cannot follow the imports of {script}; each folder that it imports needs an __init__.py ({error})"
-        ) from error
-    return {_normal(file) for module in finder.modules.values() if (file := vars(module)["__file__"])}
+    return hashlib.sha256(repr(listing).encode()).hexdigest()
 
 
 def _matching(pattern: str, folder: Path) -> set[Path]:

@@ -56,7 +56,8 @@ def study(
     `seeds` and `only` (such as `task.modules=3`) pick a part of the design to run now.
     """
     _check_options(seeds, workers, scheduler)
-    loaded = load_study(source, overrides)
+    stored = store.load_design(Path(out)).cases if Path(out, STUDY).exists() else []
+    loaded = load_study(source, overrides, stored)
     design, cases = loaded.design, chosen(loaded.design, only)
     # Seed by seed, so that a study that is stopped early is still balanced.
     wanted = [(case, seed) for case in cases for seed in range(1, min(case.seeds, seeds or case.seeds) + 1)]

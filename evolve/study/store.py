@@ -20,7 +20,7 @@ from ..settings import shown
 from .design import Case, Design
 
 JOURNAL, TABLE, CONTROLLERS = "runs.jsonl", "results.csv", "controllers"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _MEASURES = ("fitness", "solved", "evaluations", "module_steps", "cpu_seconds")
 
 

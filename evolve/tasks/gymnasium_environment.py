@@ -1,10 +1,9 @@
 """Turns a Gymnasium environment's spaces into channels, and its episodes into a simulation."""
 
 import importlib
-import sys
+import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 import gymnasium
@@ -68,11 +67,11 @@ class _Maker:
 
 
 def describe(
-    name: str, folder: Path | None, arguments: Mapping[str, Any], given: Ranges, steps: int | None
+    name: str, arguments: Mapping[str, Any], given: Ranges, steps: int | None
 ) -> tuple[SimulatedRobot, Ranges, float | None]:
     """The robot, the ranges that its spaces do not tell, and the return at which it counts as solved."""
     try:
-        spec = _find(name, folder)
+        spec = _find(name)
         limit = steps or spec.max_episode_steps or STEPS_WITHOUT_A_LIMIT
         with gymnasium.make(spec, max_episode_steps=limit, disable_env_checker=True, **arguments) as made:
             observations = _bounds(made.observation_space, "observation")
@@ -99,13 +98,12 @@ def describe(
     return robot, ranges, None if spec.reward_threshold is None else float(spec.reward_threshold)
 
 
-def _find(name: str, folder: Path | None) -> EnvSpec:
+def _find(name: str) -> EnvSpec:
     module, _, wanted = name.rpartition(":")
     if module:
-        # Last, so that it shadows nothing; and for good, since workers import the module again.
-        if str(folder) not in sys.path:
-            sys.path.append(str(folder))
-        importlib.import_module(module)
+        with warnings.catch_warnings():  # the user's module is run afresh at each load
+            warnings.filterwarnings("ignore", ".*Overriding environment")
+            importlib.import_module(module)
     known = {key.lower(): key for key in gymnasium.registry}
     proper = wanted if wanted in gymnasium.registry else known.get(wanted.lower())
     if proper is None:

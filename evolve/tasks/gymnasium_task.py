@@ -39,7 +39,7 @@ class Gymnasium(ExternalTask):
                 f"this controller's task {argument!r} imports a Python module, which happens only if you "
                 "name it: add --set task.name=gymnasium:MODULE:ID"
             )
-        robot, ranges, threshold = describe(argument, folder, self.arguments, self.ranges, self.steps)
+        robot, ranges, threshold = describe(argument, self.arguments, self.ranges, self.steps)
         robot = replace(robot, trials=self.episodes, period=self.period or robot.period)
         target = threshold if self.target is None else self.target
         task = self.model_copy(

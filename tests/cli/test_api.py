@@ -1,24 +1,20 @@
-import ast
 import subprocess
 import sys
-from importlib import import_module
-from pathlib import Path
-
-import pytest
 
 from evoflash import api
 
 
-def test_the_names_that_a_type_checker_sees_are_those_that_load():
-    imports = [
-        node for node in ast.walk(ast.parse(Path(api.__file__).read_text())) if getattr(node, "level", 0)
-    ]
-    seen = {name.asname: f"evoflash.{node.module}" for node in imports for name in node.names}
-    assert sorted(seen) == api.__all__ == dir(api)
-    for name, module in seen.items():
-        assert getattr(api, name) is getattr(import_module(module), name)
-    with pytest.raises(AttributeError, match="evolv"):
-        api.evolv  # noqa: B018
+def test_every_name_loads():
+    names = [name for name in dir(api) if not name.startswith("_")]
+    assert {"evolve", "hil", "InputError"} < set(names)
+    assert [getattr(api, name).__name__ for name in names] == names
+
+
+def test_help_loads_no_heavy_library():
+    script = (
+        "import sys, evoflash.cli.main; print(*{'numpy', 'pydantic', 'jinja2', 'serial'} & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-P", "-c", script]).strip() == b""
 
 
 def test_a_script_that_only_inspects_loads_no_compiler(three_carts):

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from evoflash.errors import InputError
-from evoflash.evolve.checkpoint import Checkpoint, opened_checkpoint
+from evoflash.evolve.checkpoint import Checkpoint
 from evoflash.evolve.genomes.vector import Genes, VectorSpace
 from evoflash.evolve.search.cma_es import CmaEs, SepCmaEs
 
@@ -38,9 +38,8 @@ def test_a_restored_search_goes_on_exactly(algorithm, pause, tmp_path):
     options, objective = algorithm(patience=4), ellipsoid(np.eye(60))
     first, second = options.start(space(60), 1), options.start(space(60), 2)
     best_after(first, objective, pause)
-    Checkpoint({}, "", {}, first.state()).save(tmp_path / "state.npz")
-    with opened_checkpoint(tmp_path / "state.npz") as checkpoint:
-        second.restore(checkpoint.search)
+    Checkpoint({}, {}, first.state()).save(tmp_path / "state.npz")
+    second.restore(Checkpoint.load(tmp_path / "state.npz").search)
     for _ in range(25):
         genomes = first.ask()
         assert np.array_equal(genomes, second.ask())

@@ -8,7 +8,7 @@ from oracle import Oracle
 from evoflash.errors import InputError
 from evoflash.evolve.engine.engine import Engine
 from evoflash.evolve.engine.episode import Episode
-from evoflash.evolve.engine.physics import physics_of, robot_digest
+from evoflash.evolve.engine.physics import physics_of
 from evoflash.evolve.evolution import Evolution
 from evoflash.evolve.experiment import load_experiment
 from evoflash.evolve.tasks.maths import uniform
@@ -90,7 +90,6 @@ def test_an_edited_helper_is_not_served_from_the_cache():
         3,
         6,
     ]
-    assert robot_digest(robots[0]) != robot_digest(robots[1])
 
 
 @pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")

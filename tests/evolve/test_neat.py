@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from evoflash.errors import InputError
-from evoflash.evolve.checkpoint import Checkpoint, opened_checkpoint
+from evoflash.evolve.checkpoint import Checkpoint
 from evoflash.evolve.circuit.channels import Channel, Interface
 from evoflash.evolve.circuit.machine import Machine
 from evoflash.evolve.circuit.proof import prove
@@ -131,9 +131,8 @@ def test_a_restored_search_goes_on_exactly(population, pause, tmp_path):
     first, second = options.start(space, 1), options.start(space, 2)
     for _ in range(pause):
         first.tell(objective(first.ask()))
-    Checkpoint({}, "", {}, first.state()).save(tmp_path / "state.npz")
-    with opened_checkpoint(tmp_path / "state.npz") as checkpoint:
-        second.restore(checkpoint.search)
+    Checkpoint({}, {}, first.state()).save(tmp_path / "state.npz")
+    second.restore(Checkpoint.load(tmp_path / "state.npz").search)
     for _ in range(30):
         plain = json.loads(json.dumps([space.to_plain(genome) for genome in first.ask()]))
         assert len(plain) == population

@@ -143,3 +143,50 @@ def test_evolve_and_evaluate_keep_a_tasks_prints_out_of_their_json(project):
         ]
         == 3
     )
+
+
+@pytest.mark.parametrize("engine", ["compiled", "python"])
+@pytest.mark.parametrize(
+    ("statement", "use"),
+    [
+        ("lazy from wages import pay", "pay(s.x)"),
+        ("lazy import wages", "wages.pay(s.x)"),
+        ("lazy import office.wages", "office.wages.pay(s.x)"),
+        ("lazy from office.desk import pay", "pay(s.x)"),
+        (
+            "from office import wages; lazy import math; lazy import not_installed",
+            "wages.pay(math.fabs(s.x))",
+        ),
+    ],
+)
+def test_a_lazy_import_works_as_a_plain_one_and_follows_an_edit(project, engine, statement, use):
+    (project / "my_robot.py").write_text(
+        SOURCE.replace("import wages", statement).replace("wages.pay(s.x)", use)
+    )
+    (project / "office").mkdir()
+    (project / "office/desk.py").write_text("lazy from .wages import pay\n")
+    for rate in (1, 22):
+        for file in ("wages.py", "office/wages.py"):
+            (project / file).write_text(f"def pay(x):\n    return {rate} * x\n")
+        assert evolve(project / "e.toml", project / str(rate), [f"task.engine={engine}"]).fitness == 3 * rate
+
+
+def test_a_lazy_import_is_read_for_mistakes_too(project):
+    source = SOURCE.replace("import wages", "lazy from random import random").replace(
+        "wages.pay(s.x)", "random()"
+    )
+    (project / "my_robot.py").write_text(source)
+    with pytest.raises(InputError, match="line 18: random would make scores unrepeatable"):
+        evolve(project / "e.toml", project / "out")
+
+
+def test_annotations_are_never_evaluated(project):
+    (project / "my_robot.py").write_text(SOURCE.replace("def sense(s,", "def sense(s: NotImported,"))
+    assert evolve(project / "e.toml", project / "out").fitness == 3
+
+
+def test_a_file_beside_the_task_can_be_imported_in_a_method(project):
+    (project / "length.py").write_text("STEPS = 4\n")
+    source = SOURCE.replace("        channels =", "        from length import STEPS\n        channels =")
+    (project / "my_robot.py").write_text(source.replace("steps=self.steps", "steps=STEPS"))
+    assert evolve(project / "e.toml", project / "out").fitness == 6
