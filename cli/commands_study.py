@@ -83,4 +83,4 @@ def _study_lines(result: StudyResult) -> display.Lines:
         )
     if result.earlier_table:
         lines.append(("kept", f"{result.earlier_table}, which has runs that are no longer in the study"))
-    return [*lines, ("wrote", str(result.table))]
+    return [*lines, *(("note", note) for note in result.notes), ("wrote", str(result.table))]

@@ -142,15 +142,32 @@ def _file_lines(paths: Sequence[Path]) -> Lines:
 
 
 def _evolution_data(result: EvolveResult) -> dict[str, Any]:
-    keys = ("fitness", "solved", "evaluations", "module_steps", "non_finite", "seconds", "notes")
+    keys = (
+        "fitness",
+        "nudged_fitness",
+        "solved",
+        "evaluations",
+        "module_steps",
+        "non_finite",
+        "seconds",
+        "notes",
+    )
     return {key: getattr(result, key) for key in keys} | {"controller": result.path}
 
 
 def _evolution_lines(result: EvolveResult) -> Lines:
     outcome = f"{result.fitness:.6g}{', solved' if result.solved else ''}"
     lines = [("fitness", f"{outcome} after {result.evaluations:,} evaluations in {result.seconds:.1f} s")]
+    if (nudged := result.nudged_fitness) is not None and float(f"{nudged:.4g}") < float(
+        f"{result.fitness:.4g}"
+    ):
+        lines.append(
+            ("nudged", f"fitness {nudged:.4g} from starts a hair off; reality.vary_start trains for that")
+        )
     if result.non_finite:
-        lines.append(("not finite", f"{result.non_finite:,} evaluations, ranked last"))
+        lines.append(
+            ("not finite", f"{result.non_finite:,} evaluations met a NaN or an infinity, and ranked last")
+        )
     return [*lines, *(("note", printable(note)) for note in result.notes)]
 
 

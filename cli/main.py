@@ -2,12 +2,14 @@
 
 import gc
 import sys
+from pathlib import Path
 from typing import Annotated
 lazy from importlib.metadata import version
 
 import typer
 
 from ..errors import DeviceError, EvoflashError
+from ..interrupts import end_a_stuck_task_at_the_second_ctrl_c
 from . import commands_controller, commands_device, commands_study, commands_task
 
 _OBJECTS_BETWEEN_COLLECTIONS = 50_000  # imports make many objects and little garbage
@@ -42,6 +44,7 @@ def _options(
 
 def main() -> None:
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    end_a_stuck_task_at_the_second_ctrl_c(str(Path(__file__).parents[1] / "evolve" / "engine"))
     try:
         app(prog_name="evoflash")
     except EvoflashError as error:

@@ -1,11 +1,10 @@
 """Looks for the usual mistakes in a task, by driving it in plain Python and then compiled."""
 
-import math
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import redirect_stdout
-from dataclasses import dataclass, replace
-from typing import Any, Literal, NamedTuple
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,10 +16,12 @@ from .engine.episode import Episode
 from .engine.physics import Physics, physics_of
 from .evolution import Evolution
 from .experiment import Experiment, ExperimentLike, Scenario, load_experiment
+from .preflight import refuse_blind_sensors, refuse_unrepeatable_episodes
 from .task_file import names_a_file
-from .tasks.sample import sample_state
-from .tasks.source import USE_THE_KEY, UnrepeatableError, place_of, slow_spots
+from .tasks.sample import sample_step
+from .tasks.source import UnrepeatableError, place_of, slow_spots
 from .tasks.task import Body, Robot
+from .tasks.watch import watched
 
 MODULE_STEPS = 4000  # of one episode, at most
 OFTEN = 0.01  # a sensor that is out of range in a larger share of its readings is a mistake
@@ -70,7 +71,8 @@ def check(experiment: ExperimentLike, overrides: Sequence[str] = ()) -> CheckRes
 
 def _findings(experiment: Experiment, reloaded: Scenario) -> Iterator[Finding]:
     scenario = experiment.scenario
-    robot, watch = scenario.robot(), None
+    robot = scenario.robot()
+    readings: list[Sequence[float]] = []
     if robot.period < LEAST_PERIOD:
         yield Finding(
             "mistake",
@@ -78,31 +80,32 @@ def _findings(experiment: Experiment, reloaded: Scenario) -> Iterator[Finding]:
             "give the seconds from one control step to the next",
         )
     if isinstance(robot, Robot):
-        sample_state(robot)
-        watch = _Watch(robot)
-    # Plain Python comes first: it stops at a bad index, where compiled code would write past the array.
-    plain = physics_of(watch.watched() if watch else robot, scenario.reality, compiled=False)
+        sample_step(robot)
+    observed = watched(robot, readings.append) if isinstance(robot, Robot) else robot
+    plain = physics_of(observed, scenario.reality, compiled=False)
     keys = (2718281828.0, 314159265.0) if robot.random else (0.0, robot.trials - 1.0)
     runs = [_run(plain, key, drive) for key in dict.fromkeys(keys) for drive in _DRIVES]
     for drive in _FURTHER_DRIVES:
         if _is_constant(runs):
             runs.append(_run(plain, keys[drive % 2], drive))
-    if watch:
-        yield from watch.strays(names_a_file(scenario.task_name))
+    if isinstance(robot, Robot):
+        yield from _strays(robot, readings, names_a_file(scenario.task_name))
+    if all(np.isnan(run.rows[-1, -1]) for run in runs):
+        raise InputError(f"no episode gets a score: {plain.void_cause or 'the reward is not finite'}")
+    refuse_unrepeatable_episodes(plain, scenario.task)
     yield from _constant_fitness(robot, runs)
     again = physics_of(reloaded.robot(), scenario.reality, compiled=False)
     if difference := _difference(again, runs[-1:], 0.0):
-        raise InputError(
-            f"the same trial went two ways {difference}; keep what changes in the state, and {USE_THE_KEY}"
-        )
+        raise InputError(f"the same trial went two ways {difference}; {scenario.task.seed_advice}")
     if isinstance(robot, Robot) and scenario.engine == "compiled":
         for place, cause in slow_spots(robot.sense, robot.step, robot.broken):
             yield Finding("warning", f"{place}: {cause}")
-        if difference := _difference(physics_of(robot, scenario.reality), runs, 1e-9):
+        if difference := _difference(scenario.physics(robot), runs, 1e-9):
             raise InputError(
                 f"{place_of(robot.step)}: plain Python and compiled code differ {difference}; "
                 "the usual cause is whole numbers, which have 64 bits when compiled and make 2 ** -1 zero"
             )
+    refuse_blind_sensors(plain, scenario.task)
     Evolution(experiment, threads=1).advance()  # the family and the search must suit the robot too
 
 
@@ -146,7 +149,7 @@ def _difference(physics: Physics, runs: Sequence[_Run], rounding: float) -> str 
 
 
 def _column_names(robot: Body) -> list[str]:
-    state = sample_state(robot)._asdict() if isinstance(robot, Robot) else {}
+    state = sample_step(robot).state._asdict() if isinstance(robot, Robot) else {}
     fields = [f"the state's {name}" for name, value in state.items() for _ in range(np.size(value))]
     inputs = Interface.of(robot.sensors, robot.actuators, robot.messages).inputs
     return [*fields * robot.modules, *[f"the raw {own.name}" for own in inputs] * robot.modules, "the score"]
@@ -166,50 +169,15 @@ def _constant_fitness(robot: Body, runs: Sequence[_Run]) -> Iterator[Finding]:
         )
 
 
-class _Watch:
-    """Stands between the engine and a robot's functions, where values are not yet clamped or rounded."""
-
-    def __init__(self, robot: Robot) -> None:
-        self._robot = robot
-        self._readings: list[Sequence[float]] = []
-
-    def watched(self) -> Robot:
-        return replace(self._robot, reset=self._reset, sense=self._sense, step=self._step)
-
-    def strays(self, is_users: bool) -> Iterator[Finding]:
-        """The built-in tasks' sensors saturate by design."""
-        for sensor, values in zip(self._robot.sensors, np.array(self._readings, float).T, strict=True):
-            low, high = (raw * sensor.scale + sensor.offset for raw in sensor.range)
-            excess = np.maximum(low - values, values - high)
-            if share := float(np.mean(excess > sensor.scale)):
-                yield Finding(
-                    "mistake" if is_users and share > OFTEN else "warning",
-                    f"{place_of(self._robot.sense)}: sensor {sensor.name!r} leaves its range of {low:.4g} to "
-                    f"{high:.4g} in {100 * share:.3g}% of readings, and reaches {values[excess.argmax()]:.4g}; widen "
-                    "the range, end the episode sooner, or clip it in sense if the real one saturates",
-                )
-
-    def _reset(self, *arguments: Any) -> Any:
-        state = self._robot.reset(*arguments)
-        _require_finite(self._robot.reset, state._fields, state, "")
-        return state
-
-    def _sense(self, state: Any, *others: Any) -> Any:
-        values = self._robot.sense(state, *others)
-        _require_finite(self._robot.sense, [own.name for own in self._robot.sensors], values, state)
-        self._readings.append(tuple(values))
-        return values
-
-    def _step(self, state: Any, *others: Any) -> Any:
-        moved, reward, done = self._robot.step(state, *others)
-        _require_finite(self._robot.step, (*moved._fields, "the reward"), (*moved, reward), state)
-        return moved, reward, done
-
-
-def _require_finite(function: Callable[..., Any], names: Sequence[str], values: Any, state: Any) -> None:
-    for name, value in zip(names, values, strict=True):
-        if isinstance(value, float) and math.isfinite(value):  # nearly all, and NumPy is slow on one number
-            continue
-        if isinstance(value, complex) or not np.isfinite(value * 1.0).all():
-            origin = state and f", from {state!r:.200}"
-            raise InputError(f"{place_of(function)}: {name} is not a finite number but {value}{origin}")
+def _strays(robot: Robot, readings: Sequence[Sequence[float]], is_users: bool) -> Iterator[Finding]:
+    """The built-in tasks' sensors saturate by design."""
+    for sensor, values in zip(robot.sensors, np.array(readings, float).T, strict=True):
+        low, high = (raw * sensor.scale + sensor.offset for raw in sensor.range)
+        excess = np.maximum(low - values, values - high)
+        if share := float(np.mean(excess > sensor.scale)):
+            yield Finding(
+                "mistake" if is_users and share > OFTEN else "warning",
+                f"{place_of(robot.sense)}: sensor {sensor.name!r} leaves its range of {low:.4g} to "
+                f"{high:.4g} in {100 * share:.3g}% of readings, and reaches {values[excess.argmax()]:.4g}; widen "
+                "the range, end the episode sooner, or clip it in sense if the real one saturates",
+            )

@@ -11,10 +11,13 @@ from threadpoolctl import threadpool_limits
 
 from ..errors import InputError
 from .circuit.circuit import Circuit
-from .circuit.controller import Controller
+from .circuit.controller import Controller, TaskFiles
 from .circuit.proof import prove
 from .experiment import Experiment
 from .judge import Judge
+from .preflight import refuse_blind_sensors, refuse_unrepeatable_episodes
+
+HOPELESS_EVALUATIONS = 200  # a run ends if none of this many gets a score
 
 
 @dataclass
@@ -47,6 +50,7 @@ class Evolution:
         self.search = experiment.algorithm.start(self.space, experiment.scenario.seed, self._origin)
         self.tally = Tally()
         self.judge = Judge(experiment.scenario, robot, self.interface, threads)
+        self.judge.check_batch(self.search.batch_size)
         self._proven = False
 
     @property
@@ -68,9 +72,7 @@ class Evolution:
         genomes = [self._origin] if self._origin_is_next else self.search.ask()[: self.remaining]
         epoch = getattr(self.search, "epoch", tally.evaluations)
         circuit = self._lower(genomes)
-        if not self._proven:
-            prove(circuit.individual(0), any_genome=True)
-            self._proven = True
+        self._prove_once(circuit)
         self.judge.module_steps = tally.module_steps
         fitness = self.judge.train(circuit, epoch)
         best = int(fitness.argmax())
@@ -78,8 +80,23 @@ class Evolution:
         tally.non_finite += int(np.isinf(fitness).sum())
         self._consider(genomes[best], lambda: circuit.individual(best), float(fitness[best]), epoch)
         tally.module_steps = self.judge.module_steps
+        if tally.non_finite == tally.evaluations >= min(HOPELESS_EVALUATIONS, self.experiment.evaluations):
+            cause = self.judge.why_no_score(circuit.individual(0), epoch)
+            raise InputError(
+                f"none of the first {tally.evaluations:,} controllers got a finite fitness: {cause}"
+            )
         if whole:
             self.search.tell(fitness)
+
+    def _prove_once(self, circuit: Circuit) -> None:
+        if not self._proven:
+            prove(circuit.individual(0), any_genome=True)
+            self._proven = True
+
+    def refuse_a_flawed_experiment(self) -> None:
+        """For a run that will not take place here: it uses up the search's first batch."""
+        self.refuse_a_flawed_task()
+        self._prove_once(self._lower(self.search.ask()[:1]))
 
     def finish(self) -> Tally:
         """Runs to the end, with nothing written."""
@@ -91,13 +108,41 @@ class Evolution:
     def champion(self) -> Controller:
         tally = self.tally
         if tally.fitness is None:
-            raise InputError(f"the task gave no finite fitness in {tally.evaluations:,} evaluations")
+            raise InputError(
+                f"no controller got a finite fitness in all of its trials, in {tally.evaluations:,} evaluations; "
+                "`evoflash check` looks for the cause"
+            )
         circuit = self.circuit_of(tally.champion)
         fitness = self.judge.report(circuit) if self.judge.is_random else tally.fitness
         if not math.isfinite(fitness):
-            raise InputError("the task gave the best controller no finite fitness on fresh trials")
-        plain, folder = self.experiment.to_plain(), self.experiment.scenario.folder
-        return Controller(circuit, self.robot.period, fitness, plain, tally.champion, folder)
+            cause = self.judge.why_no_score(circuit)
+            raise InputError(f"the task gave the best controller no finite fitness on fresh trials: {cause}")
+        scenario, plain = self.experiment.scenario, self.experiment.to_plain()
+        files = TaskFiles(scenario.data_folder, digests) if (digests := scenario.data_digests) else None
+        return Controller(circuit, self.robot.period, fitness, plain, tally.champion, scenario.folder, files)
+
+    def confirmed_champion(self) -> Controller:
+        """A task in plain Python may keep state where no probe sees it, so new simulations must agree."""
+        champion, scenario = self.champion(), self.experiment.scenario
+        if not self.judge.physics.is_compiled:
+            again = Judge(scenario, self.robot, self.interface, threads=1).report(champion.circuit)
+            if again != champion.fitness:
+                raise InputError(
+                    f"the best controller scored {champion.fitness!r}, then {again!r} on the same trials, so the "
+                    f"task keeps state between episodes or ignores its seed; {scenario.task.seed_advice}"
+                )
+        return champion
+
+    def refuse_a_flawed_task(self) -> None:
+        refuse_unrepeatable_episodes(self.judge.physics, self.experiment.scenario.task)
+        refuse_blind_sensors(self.judge.physics, self.experiment.scenario.task)
+
+    def rescore_champion(self, circuit: Circuit, fitness: float) -> None:
+        """For a stored run whose scores no longer hold. Its earlier records go with them."""
+        tally, is_scored = self.tally, math.isfinite(fitness)
+        tally.fitness, tally.champion = (fitness, tally.champion) if is_scored else (None, None)
+        tally.records = [(tally.evaluations, fitness)] if is_scored else []
+        tally.solved, tally.challenged_epoch = self.judge.solved(fitness, lambda: circuit), -1
 
     def circuit_of(self, plain_genome: Any) -> Circuit:
         return self._lower([self.space.from_plain(plain_genome)])

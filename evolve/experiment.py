@@ -2,9 +2,10 @@
 
 import os
 import tomllib
-from collections.abc import Mapping, Sequence
-from contextlib import AbstractContextManager, nullcontext, suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -14,6 +15,8 @@ from ..errors import InputError
 from ..files import MAX_SOURCE_BYTES, PathLike, read_text
 from ..validation import Options, validate
 from .catalogue import ALGORITHMS, FAMILIES, TASKS, look_up
+from .data_files import digests_of, noting_reads
+from .engine.physics import Physics, physics_of
 from .families.family import Family, VectorFamily
 from .own_modules import importing_beside
 from .search.search import Algorithm
@@ -70,17 +73,23 @@ class Scenario:
     engine: str = "compiled"
     folder: Path | None = field(default=None, compare=False)
     sources: Mapping[str, str] = field(default=frozendict(), compare=False, repr=False)  # the user's own code
+    data_folder: Path = field(default_factory=Path.cwd, compare=False)
+    files_read: set[Path] = field(default_factory=set, compare=False, repr=False)  # by the user's own code
 
     @classmethod
-    def of(cls, data: Mapping[str, Any], folder: Path | None = None) -> Self:
-        """A task's files are found from `folder`. Without one, the data is a stranger's, and no file is run."""
-        tables = validate(_Tables, data)
-        with _importing_own_code(str(tables.task.get("name")).strip(), folder) as own_files:
+    def of(cls, data: Mapping[str, Any], folder: Path | None = None, data_folder: Path | None = None) -> Self:
+        """A task's code is found from `folder`. Without one the data is untrusted, and no code is imported.
+
+        A model is found from `data_folder`, which is by default the same.
+        """
+        tables, read = validate(_Tables, data), set[Path]()
+        data_folder = (data_folder or folder or Path()).resolve()
+        with _importing_own_code(str(tables.task.get("name")).strip(), folder, read) as own_files:
             name, task_class = _task_class(tables.task.get("name"), folder)
             task = validate(task_class, tables.task, "task", beside=["name", "engine"])
             if isinstance(task, ExternalTask):
                 task.require_extra()
-                task = task.settled(name.partition(":")[2], folder)
+                task = task.settled(name.partition(":")[2], data_folder, trusted=folder is not None)
         return cls(
             tables.seed,
             name,
@@ -89,14 +98,29 @@ class Scenario:
             validate(_Engine, tables.task, "task", beside=set(tables.task) - {"engine"}).engine,
             folder,
             bare_sources(own_files, folder.resolve()) if folder else {},
+            data_folder,
+            read,
         )
 
+    def data_files(self) -> list[Path]:
+        """Complete once `robot` has been called. A model comes first."""
+        return [*(self.task.files() if isinstance(self.task, ExternalTask) else []), *sorted(self.files_read)]
+
+    @cached_property
+    def data_digests(self) -> dict[str, str]:
+        """Taken once, so that an edit during a run is not mistaken for what the run has read."""
+        return digests_of(self.data_files(), self.data_folder)
+
     def robot(self) -> Body:
-        with blaming_the_task():
+        with blaming_the_task(), noting_reads(self.files_read) if self.sources else nullcontext():
             robot = self.task.robot()
         if not isinstance(robot, Robot | SimulatedRobot):
             raise InputError(f"the task's robot() must return a Robot, not {robot!r:.80}")
         return robot
+
+    def physics(self, robot: Body) -> Physics:
+        sources = repr([*self.sources.values()])
+        return physics_of(robot, self.reality, compiled=self.engine == "compiled", sources=sources)
 
     def to_plain(self) -> dict[str, Any]:
         return {
@@ -106,12 +130,17 @@ class Scenario:
         }
 
 
-def _importing_own_code(name: str, folder: Path | None) -> AbstractContextManager[set[Path]]:
+@contextmanager
+def _importing_own_code(name: str, folder: Path | None, data_files: set[Path]) -> Iterator[set[Path]]:
+    """Gives the user's Python files that the task is made of."""
     if folder is None or (script := script_of(name, folder.resolve())) is None:
-        return nullcontext(set())
-    if names_a_file(name):
-        return importing_beside(script.resolve(), script.resolve().parent)
-    return importing_beside(script, folder.resolve())
+        yield set()
+        return
+    script, root = (
+        (script.resolve(), script.resolve().parent) if names_a_file(name) else (script, folder.resolve())
+    )
+    with importing_beside(script, root) as own_files, noting_reads(data_files):
+        yield own_files
 
 
 def _task_class(name: object, folder: Path | None) -> tuple[str, type[Task]]:
@@ -143,6 +172,10 @@ class Experiment:
     def of(cls, data: Mapping[str, Any], folder: Path | None = None) -> Self:
         scenario = Scenario.of(data, folder)
         tables = validate(_Tables, data)
+        if "vary_start" not in tables.reality:
+            with blaming_the_task():
+                reality = {**tables.reality, "vary_start": scenario.task.start_spread()}
+            scenario = replace(scenario, reality=validate(Reality, reality, "reality"))
         if start := WarmStart.of(tables.search, folder):
             tables = tables.model_copy(update={"controller": start.controller_table(tables.controller)})
         tables = tables.with_recommendations(scenario.task)

@@ -7,6 +7,7 @@ from functools import cached_property, reduce
 import numpy as np
 from numpy.typing import NDArray
 
+from ..errors import InputError
 from .circuit.channels import Interface
 from .circuit.circuit import Circuit
 from .engine.engine import Engine
@@ -14,11 +15,15 @@ from .engine.episode import Episode
 from .engine.physics import physics_of
 from .experiment import Scenario
 from .tasks.external import ExternalTask
-from .tasks.task import Body, blaming_the_task
+from .tasks.task import Body, Robot, blaming_the_task
+from .tasks.watch import watched
 lazy from .workers import SharedEngine, Workers
 
 FRESH_TRIALS = 16  # unless the task has `fresh_trials`
+MAX_EPISODES = 10**8  # in the first generation
+_EPISODES_AT_ONCE = 10**7  # their scores are in memory together
 _TRAINING, _SELECTION, _REPORT = range(3)
+Keys = NDArray[np.float64]
 Scores = NDArray[np.float64]
 
 
@@ -31,13 +36,18 @@ class Judge:
         self.scenario, self.robot = scenario, robot
         self.is_random = robot.random or scenario.reality.is_random
         self.module_steps = 0
+        self._training_trials = robot.trials * (scenario.reality.trials if self.is_random else 1)
         self._interface, self._threads = interface, threads
         self._engines: list[Engine] = []
         self.physics = self._engine(robot).physics
 
     def train(self, circuit: Circuit, epoch: int) -> Scores:
         """Each individual's fitness. All of one epoch face the same trials."""
-        return self._worst_body(circuit, _TRAINING, epoch)
+        size = max(1, _EPISODES_AT_ONCE // self._training_trials)
+        if circuit.population <= size:
+            return self._worst_body(circuit, _TRAINING, epoch)
+        parts = (circuit.part(slice(first, first + size)) for first in range(0, circuit.population, size))
+        return np.concatenate([self._worst_body(part, _TRAINING, epoch) for part in parts])
 
     def select(self, individual: Circuit) -> float:
         return float(self._worst_body(individual, _SELECTION)[0])
@@ -50,8 +60,34 @@ class Judge:
         return self._scores(circuit, self.robot, _REPORT)
 
     def report_episodes(self) -> list[Episode]:
-        keys = self._keys(self.robot, _REPORT, 0)
-        return [Episode(self.physics, self._interface, *trial) for trial in zip(*keys, strict=True)]
+        return [
+            Episode(self.physics, self._interface, *trial) for trial in zip(*self.report_keys(), strict=True)
+        ]
+
+    def report_keys(self) -> tuple[Keys, Keys]:
+        return self._keys(self.robot, _REPORT, 0)
+
+    def check_batch(self, population: int) -> None:
+        trials = self._training_trials
+        if population * trials > MAX_EPISODES:
+            raise InputError(
+                f"a population of {population:,} times {trials:,} trials is over the limit of {MAX_EPISODES:,} "
+                "episodes in one generation; lower search.population or reality.trials"
+            )
+
+    def why_no_score(self, individual: Circuit, epoch: int | None = None) -> str:
+        """The cause, from a second run of the trials in plain Python. Without an epoch they are the report's."""
+        stream = _REPORT if epoch is None else _TRAINING
+        robot = watched(self.robot) if isinstance(self.robot, Robot) else self.robot
+        physics = physics_of(robot, self.scenario.reality, compiled=False)
+        keys = self._keys(self.robot, stream, epoch or 0)
+        void = np.flatnonzero(~np.isfinite(self._scores(individual, self.robot, stream, epoch or 0)[0]))[:1]
+        try:
+            with np.errstate(all="ignore"):
+                Engine(physics, self._interface).run(individual, *(own[[*void, 0][:1]] for own in keys))
+        except InputError as error:
+            return str(error)
+        return physics.void_cause or "a state or a reward was NaN or infinite"
 
     def combine(self, scores: Scores) -> Scores:
         """From (individual, trial) to a fitness for each individual, with minus infinity for any failure."""
@@ -83,11 +119,11 @@ class Judge:
             np.minimum, (self.combine(self._scores(circuit, b, stream, epoch)) for b in self._bodies)
         )
 
-    def _keys(self, robot: Body, stream: int, epoch: int) -> tuple[list[float], list[float]]:
+    def _keys(self, robot: Body, stream: int, epoch: int) -> tuple[Keys, Keys]:
         """For each trial, the task's key and the disturbances'."""
         reality = self.scenario.reality
         if not (robot.random or reality.is_random):
-            return [float(trial) for trial in range(robot.trials)], [0.0] * robot.trials
+            return np.arange(float(robot.trials)), np.zeros(robot.trials)
         fresh = getattr(self.scenario.task, "fresh_trials", FRESH_TRIALS)
         rounds = reality.trials if stream == _TRAINING else max(reality.trials, -(-fresh // robot.trials))
         count = robot.trials * rounds
@@ -95,7 +131,7 @@ class Judge:
             2 * count
         )
         keys = drawn[:count] if robot.random else np.arange(count) % robot.trials
-        return keys.astype(float).tolist(), drawn[count:].astype(float).tolist()
+        return keys.astype(float), drawn[count:].astype(float)
 
     def _scores(self, circuit: Circuit, robot: Body, stream: int, epoch: int = 0) -> Scores:
         outcome = self._engine(robot).run(circuit, *self._keys(robot, stream, epoch))
@@ -106,7 +142,7 @@ class Judge:
         for engine in self._engines:
             if engine.physics.robot == robot:
                 return engine
-        physics = physics_of(robot, self.scenario.reality, compiled=self.scenario.engine == "compiled")
+        physics = self.scenario.physics(robot)
         if physics.is_compiled:
             self._engines.append(Engine(physics, self._interface, self._threads))
         else:

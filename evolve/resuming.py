@@ -1,19 +1,23 @@
 """Takes up the run in a folder, once it is shown to be the same experiment with the same behaviour."""
 
+import math
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from ..errors import InputError
-from .behaviour import behaviour_of, difference
+from .behaviour import behaviour_of, difference, difference_in_probes
 from .checkpoint import Checkpoint, blaming_damage
 from .circuit.circuit import Circuit
 from .circuit.controller import Controller
 from .evolution import Evolution, Tally
 from .experiment import Experiment
 from .folder import BEST_SO_FAR, BUDGET, CHECKPOINT, CONTROLLER, check_replaceable
-from .settings import flattened, label
+from .preflight import refuse_unrepeatable_episodes
+from .settings import flattened, in_effect, label
 from .source_code import first_change
+from .tasks.external import ExternalTask
+from .tasks.task import Robot
 
 
 class Sitting(NamedTuple):
@@ -41,8 +45,10 @@ def resume(experiment: Experiment, folder: Path, threads: int | None) -> Sitting
         stored, notes = _stored_experiment(experiment, checkpoint)
         check_replaceable(folder, stored.to_plain())
         evolution = Evolution(stored, threads)
+        evolution.tally = tally
+        refuse_unrepeatable_episodes(evolution.judge.physics, stored.scenario.task)
         behaviour = behaviour_of(evolution.judge)
-        _check_behaviour(evolution, behaviour, checkpoint, folder)
+        notes += _check_behaviour(evolution, behaviour, checkpoint, folder)
     except _ChangedError as change:
         raise InputError(
             f"{folder} holds a run of another experiment ({change}). "
@@ -50,14 +56,13 @@ def resume(experiment: Experiment, folder: Path, threads: int | None) -> Sitting
         ) from None
     with blaming_damage(folder / CHECKPOINT):
         evolution.search.restore(checkpoint.search)
-    evolution.tally = tally
     return Sitting(evolution, behaviour, notes)
 
 
 def _stored_experiment(experiment: Experiment, checkpoint: Checkpoint) -> tuple[Experiment, list[str]]:
     """The keys that the user never wrote take the checkpoint's values, whatever their defaults are now."""
     old, new = flattened(checkpoint.experiment), flattened(experiment.to_plain())
-    written = experiment.written
+    effective, new_effective, written = in_effect(old), in_effect(new), experiment.written
     ever_written = written.union([BUDGET] if checkpoint.written is None else checkpoint.written)
     budget = new[BUDGET] if BUDGET in ever_written else old[BUDGET]
     if checkpoint.written is None and BUDGET not in written:
@@ -66,7 +71,7 @@ def _stored_experiment(experiment: Experiment, checkpoint: Checkpoint) -> tuple[
     for key in sorted(ever_written - {BUDGET}):
         if key not in written:
             changes.append(f"{key} was {old.get(key)!r}, now taken out")
-        elif old.get(key) != new.get(key):
+        elif effective.get(key) != new_effective.get(key):
             changes.append(f"{key} was {old.get(key)!r}, now {new.get(key)!r}")
     if changes:
         raise _ChangedError("; ".join(changes))
@@ -81,33 +86,69 @@ def _stored_experiment(experiment: Experiment, checkpoint: Checkpoint) -> tuple[
         stored = Experiment.of(checkpoint.experiment, experiment.scenario.folder)
     except InputError as error:
         raise _ChangedError(str(error)) from error
-    note = f"the run keeps the settings that it began with: {label(kept)}"
-    return replace(stored, evaluations=budget, written=written), [note]
+    own = {key: "unset" if value is None else value for key, value in kept.items() if key not in written}
+    notes = [f"the run keeps the settings that it began with: {label(own)}"] if own else []
+    return replace(stored, evaluations=budget, written=written), notes
 
 
 def _check_behaviour(
     evolution: Evolution, behaviour: dict[str, Any], checkpoint: Checkpoint, folder: Path
-) -> None:
-    """The task goes first, since its channels and period are part of every circuit's hash."""
-    experiment, judge = evolution.experiment, evolution.judge
-    genome, fitness = checkpoint.tally["champion"], checkpoint.tally["fitness"]
-    if checkpoint.behaviour:
-        if change := difference(checkpoint.behaviour, behaviour):
+) -> list[str]:
+    """Gives a note if the champion had to be scored anew. The task goes first: every hash holds its channels."""
+    experiment, judge, tally, known = (
+        evolution.experiment,
+        evolution.judge,
+        evolution.tally,
+        checkpoint.behaviour,
+    )
+    excuse = _reason_for_new_scores(evolution, behaviour, checkpoint, folder)
+    if known:
+        if change := difference(known, behaviour) or (not excuse and difference_in_probes(known, behaviour)):
             raise _task_changed(experiment, change)
-        if genome is not None:
-            _check_circuit(evolution, genome, checkpoint.behaviour["champion"])
+        if tally.champion is not None:
+            _check_circuit(evolution, tally.champion, known["champion"])
     # Version 1 stores no behaviour, and a run of under one batch no champion. The controller then stands in.
-    if (not checkpoint.behaviour or genome is None) and (controller := _stored_controller(folder)):
+    changes = []
+    if (not known or tally.champion is None) and (controller := _stored_controller(folder)):
         if (controller.period, controller.interface) != (evolution.robot.period, evolution.interface):
             raise _task_changed(experiment, "its period or its channels are not the controller's")
         _check_circuit(evolution, controller.genome, controller.hash)
         if (now := judge.report(controller.circuit)) != controller.fitness:
-            raise _task_changed(experiment, f"the controller scored {controller.fitness!r}, now {now!r}")
-    if genome is not None and (now := judge.select(_circuit_of(evolution, genome))) != fitness:
-        raise _ChangedError(
-            f"the code of the task {experiment.scenario.task_name} or of the family {experiment.family_name} "
-            f"has changed: the champion scored {fitness!r}, now {now!r}"
-        )
+            changes.append(f"the controller scored {controller.fitness!r}, now {now!r}")
+            if not excuse and math.isfinite(now):
+                raise _task_changed(experiment, changes[0])
+    if tally.champion is not None:
+        circuit = _circuit_of(evolution, tally.champion)
+        if (now := judge.select(circuit)) != tally.fitness:
+            changes.append(f"the champion scored {tally.fitness!r}, now {now!r}")
+            if not excuse and (known or math.isfinite(now)):
+                raise _ChangedError(
+                    f"the code of the task {experiment.scenario.task_name} or of the family "
+                    f"{experiment.family_name} has changed: {changes[-1]}"
+                )
+            evolution.rescore_champion(circuit, now)
+    excuse = excuse or "an episode that meets a NaN or an infinity now gets no score"
+    return [f"{excuse}, so the run was scored again: {change}" for change in changes[:1]]
+
+
+def _reason_for_new_scores(
+    evolution: Evolution, behaviour: dict[str, Any], checkpoint: Checkpoint, folder: Path
+) -> str | None:
+    """Why an unchanged task may score otherwise than it did when the checkpoint was written."""
+    if known := checkpoint.behaviour:
+        was, now = known["simulator"], behaviour["simulator"]
+        return f"the simulator was {was} and is {now}" if was != now else None
+    scenario, robot = evolution.experiment.scenario, evolution.robot
+    if isinstance(robot, Robot):
+        is_mended = scenario.sources and evolution.judge.physics.shares_arrays
+        return "a state's arrays are now read as they were in the last step" if is_mended else None
+    if isinstance(scenario.task, ExternalTask) and not scenario.sources:
+        if scenario.task.is_rescored_since_0_2(scenario.reality):
+            return "the model's keyframe and the strength of its actuators now take effect"
+        written = (folder / CHECKPOINT).stat().st_mtime
+        if all(file.stat().st_mtime < written for file in scenario.data_files()):
+            return f"the simulator is now {behaviour['simulator']}"
+    return None
 
 
 def _stored_controller(folder: Path) -> Controller | None:

@@ -16,6 +16,7 @@ from .circuit.controller import Controller
 from .evolution import Evolution, single_threaded_blas
 from .experiment import ExperimentLike, load_experiment
 from .folder import BEST_SO_FAR, CHECKPOINT, CONTROLLER, HISTORY, check_replaceable, claimed
+from .nudge import nudged_fitness
 from .resuming import Sitting, resume
 
 CHECKPOINT_SECONDS = 2.0
@@ -27,6 +28,7 @@ class EvolveResult:
     controller: Controller
     path: Path
     fitness: float
+    nudged_fitness: float | None  # from starts a hair off the task's fixed one; None if it has no such start
     solved: bool
     evaluations: int
     module_steps: int  # of live episodes
@@ -54,15 +56,17 @@ def evolve(
                 new or Evolution(loaded, threads), folder
             )
             _run_to_budget(evolution, behaviour, folder, progress)
-            controller, tally = evolution.champion(), evolution.tally
+            controller, tally = evolution.confirmed_champion(), evolution.tally
             rows = "".join(f"{evaluation},{fitness!r}\n" for evaluation, fitness in tally.records)
             write_atomically(folder / HISTORY, "evaluation,best_fitness\n" + rows)
             controller.save(folder / CONTROLLER)
             (folder / BEST_SO_FAR).unlink(missing_ok=True)
+        nudged = nudged_fitness(evolution.judge, controller.circuit)
     return EvolveResult(
         controller=controller,
         path=folder / CONTROLLER,
         fitness=cast("float", controller.fitness),
+        nudged_fitness=nudged,
         solved=tally.solved,
         evaluations=tally.evaluations,
         module_steps=tally.module_steps,
@@ -74,7 +78,11 @@ def evolve(
 
 
 def _begin(evolution: Evolution, folder: Path) -> Sitting:
-    check_replaceable(folder, evolution.experiment.to_plain())
+    """An empty checkpoint marks the folder as a run's before any of the task's episodes can hang or fail."""
+    plain = evolution.experiment.to_plain()
+    check_replaceable(folder, plain)
+    Checkpoint(plain, vars(evolution.tally), {}).save(folder / CHECKPOINT)
+    evolution.refuse_a_flawed_task()
     return Sitting(evolution, behaviour_of(evolution.judge), [])
 
 

@@ -3,14 +3,12 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 from ..errors import InputError
 from .circuit.channels import Channel
 from .circuit.controller import Controller, ControllerLike, as_controller
-from .experiment import Scenario
 from .judge import Judge
-from .settings import overridden, sets_task_name
+from .stored_task import stored_task
 
 
 @dataclass(frozen=True)
@@ -27,25 +25,13 @@ def evaluate(
     judge = judge_of(loaded, overrides, threads)
     fitness = judge.report(loaded.circuit)
     if not math.isfinite(fitness):
-        raise InputError("the task gave this controller a fitness that is NaN or infinite")
+        cause = judge.why_no_score(loaded.circuit)
+        raise InputError(f"the task gave this controller a fitness that is NaN or infinite: {cause}")
     return Evaluation(fitness, judge.module_steps)
 
 
-def scenario_of(controller: Controller, overrides: Sequence[str] = ()) -> Scenario:
-    if not controller.experiment:
-        raise InputError("this controller stores no experiment, so there is no task to run it on")
-    for override in overrides:
-        if override.strip().startswith(("controller.", "search.")):
-            raise InputError(
-                f"cannot set {override}: an evolved controller takes only seed, task.* and reality.*"
-            )
-    folder = Path.cwd() if sets_task_name(overrides) else controller.task_folder
-    return Scenario.of(overridden(controller.experiment, overrides), folder)
-
-
 def judge_of(controller: Controller, overrides: Sequence[str] = (), threads: int | None = None) -> Judge:
-    scenario = scenario_of(controller, overrides)
-    robot = scenario.robot()
+    scenario, robot = stored_task(controller, overrides)
     for kind, own, offered in (
         ("sensors", controller.interface.sensors, robot.sensors),
         ("actuators", controller.interface.actuators, robot.actuators),

@@ -54,6 +54,11 @@ def flattened(data: Mapping[str, Any], prefix: str = "") -> Table:
     return flat
 
 
+def in_effect(flat: Table) -> Table:
+    """Less the spreads of 0, which act as if they were not written."""
+    return {key: value for key, value in flat.items() if value or not key.startswith("reality.vary_")}
+
+
 def nested(flat: Table) -> Table:
     """Dotted keys as nested tables."""
     result: Table = {}

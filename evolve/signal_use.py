@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +13,6 @@ from .circuit.controller import Controller, ControllerLike, as_controller
 from .circuit.machine import Machine
 from .circuit.proof import Bounds, prove
 from .scoring import judge_of
-from .tasks.task import Robot
 
 EPISODES, STEPS_AN_EPISODE = 4, 1000
 OFTEN = 0.05
@@ -108,10 +106,9 @@ def _watch(
         outputs = machine.step(inputs)
         values = np.hstack([inputs, outputs])
         counts = ports.at_limit(values) & live[:, None]
-        if isinstance(robot, Robot):
-            sensors = counts[:, : len(robot.sensors)]
-            for lane in np.flatnonzero(sensors.any(axis=1)).tolist():
-                sensors[lane] &= _is_cut_off(robot, episodes[lane // modules].states, lane % modules)
+        sensors = counts[:, : len(robot.sensors)].reshape(len(episodes), modules, -1)  # a view
+        for index in np.flatnonzero(sensors.any(axis=(1, 2))).tolist():
+            sensors[index] &= _is_cut_off(robot.sensors, episodes[index].readings)
         ports.add(values[live], counts[live])
         for name, meter in meters.items():
             meter.add(machine.signal(name)[live])
@@ -120,17 +117,11 @@ def _watch(
                 episode.advance(outputs[index * modules :][:modules])
 
 
-def _is_cut_off(robot: Robot, states: Sequence[Any], index: int) -> list[bool]:
-    """An end of the range may be a true reading, such as "nothing in sight". Only `sense` can tell."""
-    left, right = states[max(index - 1, 0)], states[min(index + 1, len(states) - 1)]
-    try:
-        sensed = robot.sense(states[index], left, right, robot.params)
-    except ArithmeticError, ValueError, IndexError:  # compiled code goes on with an infinity or a NaN
-        return [True] * len(robot.sensors)
-    return [
-        not own.low - 0.5 <= (value - own.offset) / own.scale <= own.high + 0.5
-        for own, value in zip(robot.sensors, sensed, strict=True)
-    ]
+def _is_cut_off(sensors: Sequence[Channel], readings: NDArray[np.float64]) -> NDArray[np.bool_]:
+    """An end of the range may be a true reading, such as "nothing in sight". Only the unclamped value can tell."""
+    shift, scale, low, high = np.array([(own.offset, own.scale, *own.range) for own in sensors]).T
+    raw = (readings - shift) / scale
+    return ~((low - 0.5 <= raw) & (raw <= high + 0.5))  # type: ignore[no-any-return]
 
 
 def _channel_limits(channel: Channel) -> tuple[int, int]:

@@ -4,7 +4,7 @@ import os
 import time
 import warnings
 import weakref
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from concurrent.futures import BrokenExecutor, Future
 from functools import lru_cache
 from itertools import pairwise
@@ -19,7 +19,7 @@ from ..interrupts import ctrl_c_put_off
 from .circuit.channels import Interface
 from .circuit.circuit import Circuit
 from .engine import callbacks
-from .engine.engine import Engine, Outcome
+from .engine.engine import Engine, Keys, Outcome
 from .engine.physics import Physics, physics_of
 from .own_modules import pickled_as_loaded
 from .processes import children_deaf_to_ctrl_c, follow
@@ -73,9 +73,7 @@ class SharedEngine(Engine):
         self._workers = workers
         self._seconds_an_episode = 0.0
 
-    def run(
-        self, circuit: Circuit, keys: Sequence[float] = (0.0,), noise_keys: Sequence[float] = ()
-    ) -> Outcome:
+    def run(self, circuit: Circuit, keys: Keys = (0.0,), noise_keys: Keys = ()) -> Outcome:
         episodes = circuit.population * len(keys)
         worthwhile = int(episodes * self._seconds_an_episode / SECONDS_WORTH_A_WORKER)
         count = min(worthwhile, 1 + self._workers.ready(worthwhile - 1, self._pack)) if worthwhile > 1 else 1
@@ -102,7 +100,7 @@ class SharedEngine(Engine):
         scores = np.concatenate([outcome.scores for outcome in outcomes], axis=int(by_trial))
         return Outcome(scores, sum(outcome.module_steps for outcome in outcomes))
 
-    def _run_here(self, circuit: Circuit, keys: Sequence[float], noise_keys: Sequence[float]) -> Outcome:
+    def _run_here(self, circuit: Circuit, keys: Keys, noise_keys: Keys) -> Outcome:
         began = time.perf_counter()
         with ctrl_c_put_off(lambda frame: frame.f_code.co_filename == callbacks.__file__):
             outcome = super().run(circuit, keys, noise_keys)
@@ -129,7 +127,5 @@ def _prepare(recipe: bytes) -> None:
     _engine(recipe)
 
 
-def _run_share(
-    recipe: bytes, circuit: Circuit, keys: Sequence[float], noise_keys: Sequence[float]
-) -> Outcome:
+def _run_share(recipe: bytes, circuit: Circuit, keys: Keys, noise_keys: Keys) -> Outcome:
     return _engine(recipe).run(circuit, keys, noise_keys)

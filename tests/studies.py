@@ -29,7 +29,7 @@ class Walker(Task):
     fault: str = ""
     gate: str = ""  # a folder: the run notes its process there, and waits for a file named open
 
-    def robot(self):
+    def solved(self, fitness, score):  # unlike robot(), it is first called in the run itself
         if self.fault == "crash":
             os.kill(os.getpid(), 9)
         if self.fault:
@@ -38,6 +38,9 @@ class Walker(Task):
             (Path(self.gate) / str(os.getpid())).touch()
             while not (Path(self.gate) / "open").exists():
                 time.sleep(0.02)
+        return False
+
+    def robot(self):
         channels = dict(sensors=[analog("x", 0, 9)], actuators=[analog("u", -1, 1)])
         return Robot(**channels, modules=self.modules, period=0.1, steps=4, reset=reset, sense=sense, step=step)
 """

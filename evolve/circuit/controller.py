@@ -3,26 +3,40 @@
 import hashlib
 import json
 import math
+import os
 import re
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self, cast
+from typing import Any, NamedTuple, Self, cast
 
 from pydantic import BaseModel, ConfigDict, Field
 
 from ...errors import InputError
 from ...files import PathLike, parse_versioned, read_text, write_atomically
-from ...validation import validate
+from ...validation import Options, validate
 from .channels import Channel, Interface
 from .circuit import Circuit
 from .operations import Lookup, StoredOperation
 from .proof import prove
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # adds `task_files`; a controller without any is still written as version 1
 LEAST_PERIOD = 1e-6  # seconds, on a device
 MAX_PERIOD = 3600  # seconds; in microseconds it still fits 32 bits
 _FLAT_LIST = re.compile(r"\[\n[^\[\]{}\"]*\]")
+
+
+class TaskFiles(NamedTuple):
+    """The model and the data files that the controller was evolved on."""
+
+    folder: Path  # in a file, counted from that file's folder
+    digests: dict[str, str]  # SHA-256, by the paths from `folder`
+
+
+class _StoredFiles(Options):
+    folder: str
+    digests: dict[str, str] = Field(min_length=1)
 
 
 class _Document(BaseModel):
@@ -36,6 +50,7 @@ class _Document(BaseModel):
     outputs: tuple[Channel, ...]
     circuit: tuple[StoredOperation, ...]
     genome: Any
+    task_files: _StoredFiles | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +63,8 @@ class Controller:
     experiment: dict[str, Any] = field(default_factory=dict)
     genome: Any = None
     task_folder: Path | None = None  # never stored: only the process that evolved it may run its task's file
+    task_files: TaskFiles | None = None
+    found_in: Path | None = None  # the folder of the file that it was loaded from
 
     def __post_init__(self) -> None:
         try:
@@ -85,8 +102,18 @@ class Controller:
         return hashlib.sha256(json.dumps(behaviour, sort_keys=True).encode()).hexdigest()
 
     def save(self, path: PathLike) -> None:
-        fields = self._document(self.hash).model_dump(mode="json")
-        text = json.dumps({"format": "evoflash-controller", "version": FORMAT_VERSION, **fields}, indent=1)
+        fields = self._document(self.hash).model_dump(mode="json", exclude={"task_files"})
+        if self.task_files:
+            folder, digests = self.task_files
+            with suppress(ValueError):  # on another drive
+                folder = (
+                    Path(os.path.relpath(folder, Path(path).resolve().parent))
+                    if folder.is_absolute()
+                    else folder
+                )
+            fields["task_files"] = {"folder": folder.as_posix(), "digests": digests}
+        version = FORMAT_VERSION if self.task_files else 1
+        text = json.dumps({"format": "evoflash-controller", "version": version, **fields}, indent=1)
         write_atomically(path, _FLAT_LIST.sub(lambda row: "".join(row[0].split()), text) + "\n")
 
     @classmethod
@@ -95,7 +122,10 @@ class Controller:
         try:
             stored = validate(_Document, fields)
             circuit = Circuit(Interface(stored.inputs, stored.outputs), stored.circuit)
-            controller = cls(circuit, stored.period, stored.fitness, stored.experiment, stored.genome)
+            home, kept = Path(path).resolve().parent, stored.task_files
+            files = TaskFiles(Path(os.path.normpath(home / kept.folder)), kept.digests) if kept else None
+            fields = {name: getattr(stored, name) for name in ("period", "fitness", "experiment", "genome")}
+            controller = cls(circuit, **fields, task_files=files, found_in=home)
         except InputError as error:
             raise InputError(f"{path}: {error}") from error
         if controller.hash != stored.hash:

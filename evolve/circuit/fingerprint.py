@@ -2,66 +2,80 @@
 
 import hashlib
 import inspect
+import site
 import sys
+import sysconfig
 from collections.abc import Iterator
 from contextlib import suppress
+from enum import EnumType
 from pathlib import Path
 from types import CodeType, FunctionType, LazyImportType, ModuleType
 from typing import Any, NamedTuple
 
 import numpy as np
 
+LIBRARY_FOLDERS = (sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages())
 _KNOWN_TO_NUMBA = sys.stdlib_module_names | {"numpy", "numba", "scipy"}
 
 
 class Reach(NamedTuple):
     digest: str
     functions: list[FunctionType]
+    jitted: list[Any]  # those that are already decorated with numba.njit
 
 
 def reach(*roots: Any) -> Reach:
     """Reads the code as it was loaded, so that a file edited since cannot be mistaken for it."""
-    functions: list[FunctionType] = []
-    digest = hashlib.sha256()
-    for part in _describe(roots, functions):
-        digest.update(part.encode() + b"\0")
-    return Reach(digest.hexdigest()[:32], functions)
+    found, digest = Reach("", [], []), hashlib.sha256()
+    for part in _describe(roots, found):
+        digest.update(part.encode(errors="backslashreplace") + b"\0")
+    return found._replace(digest=digest.hexdigest()[:32])
 
 
-def _describe(value: Any, functions: list[FunctionType]) -> Iterator[str]:
+def _describe(value: Any, found: Reach) -> Iterator[str]:
     if isinstance(value, FunctionType):
-        if value in functions:
-            yield f"function {functions.index(value)}"
-        elif _is_library(value.__module__):
-            yield value.__qualname__
+        if value in found.functions:
+            yield f"function {found.functions.index(value)}"
+        elif _is_library(value.__module__, value.__code__.co_filename):
+            yield f"{value.__module__}.{value.__qualname__}"
         else:
-            functions.append(value)
-            yield from _describe((value.__code__, value.__defaults__, *_referenced(value)), functions)
+            found.functions.append(value)
+            defaults = (value.__defaults__, *(value.__kwdefaults__ or {}).values())
+            yield from _describe((value.__code__, defaults, *_referenced(value)), found)
     elif isinstance(value, CodeType):
         yield value.co_code.hex()
-        yield from _describe((value.co_names, value.co_argcount, value.co_consts), functions)
+        yield from _describe((value.co_names, value.co_argcount, value.co_consts), found)
     elif isinstance(value, tuple):
         yield f"tuple {len(value)} {getattr(value, '_fields', '')}"
         for item in value:
-            yield from _describe(item, functions)
+            yield from _describe(item, found)
     elif isinstance(value, np.ndarray):
-        yield f"{value.dtype} {value.shape} {value.tobytes().hex()}"
+        yield f"{value.dtype} {value.shape} {hashlib.sha256(value.tobytes()).hexdigest()}"
+    elif isinstance(value, EnumType):
+        yield f"{value.__name__} {dict(value.__members__)}"
     elif isinstance(value, type):
         yield f"{value.__name__} {getattr(value, '_fields', '')} {getattr(value, '_field_defaults', '')}"
     elif isinstance(value, ModuleType):
         yield value.__name__
     elif isinstance(value, frozenset):
         yield repr(sorted(map(repr, value)))
-    elif hasattr(value, "py_func"):  # already decorated with numba.njit
-        yield from _describe(value.py_func, functions)
     elif hasattr(value, "_defn"):  # a Numba intrinsic
         yield Path(inspect.getfile(value._defn)).read_text(encoding="utf-8")
+    elif type(value).__module__.startswith("numba.") and hasattr(value, "__wrapped__"):  # njit, vectorize...
+        options = {
+            key: own for key, own in getattr(value, "targetoptions", {}).items() if key != "boundscheck"
+        }
+        yield f"{type(value).__name__} {sorted(options.items())} {getattr(value, 'types', '')}"
+        found.jitted.extend([value] if hasattr(value, "recompile") else [])
+        yield from _describe(value.__wrapped__, found)
     else:
         yield repr(value)
 
 
-def _is_library(module: str | None) -> bool:
-    return (module or "").partition(".")[0] in _KNOWN_TO_NUMBA
+def _is_library(module: str | None, file: str | None) -> bool:
+    """The name alone does not tell, since a user's file may be called wave.py."""
+    is_known = (module or "").partition(".")[0] in _KNOWN_TO_NUMBA
+    return is_known and (file or "<").startswith(("<", *LIBRARY_FOLDERS))
 
 
 def _names(code: CodeType) -> list[str]:
@@ -72,13 +86,15 @@ def _names(code: CodeType) -> list[str]:
 
 
 def _referenced(function: FunctionType) -> Iterator[Any]:
+    """Its globals, and those attributes of modules that have a name which the function mentions."""
     names = _names(function.__code__)
     pending = _values(function.__globals__, names)
     pending += [cell.cell_contents for cell in function.__closure__ or ()]
     opened = []
     for value in pending:
         yield value
-        if isinstance(value, ModuleType) and not _is_library(value.__name__) and value not in opened:
+        is_new_module = isinstance(value, ModuleType) and value not in opened
+        if is_new_module and not _is_library(value.__name__, vars(value).get("__file__")):
             opened.append(value)
             pending += _values(vars(value), names)
 

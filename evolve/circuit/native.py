@@ -9,7 +9,7 @@ import pickle
 import sys
 import threading
 import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
 from types import FrameType, ModuleType
@@ -34,6 +34,8 @@ _KINDS = {
     "i": (numba.int64, ctypes.c_int64),
     "f": (numba.float64, ctypes.c_double),
 }
+# The engine's own code uses pointers, which have no bounds, so only a task's arrays pay for the check.
+_OPTIONS = frozendict(forceinline=True, error_model="numpy", no_cfunc_wrapper=True, boundscheck=True)
 _compiling = threading.Lock()
 
 
@@ -43,9 +45,9 @@ class Native(NamedTuple):
 
 
 @cache
-def compile_native(function: Callable[..., int], kinds: str) -> Native:
+def compile_native(function: Callable[..., int], kinds: str, salt: str = "") -> Native:
     """`kinds` has a letter for each argument: I, L, F point to int32, int64, float64; i and f are numbers."""
-    code, helpers = reach(function, kinds, numba.__version__)
+    code, helpers, _ = reach(function, kinds, salt, numba.__version__, _OPTIONS)
     homes = [helper.__module__ for helper in helpers]  # cached code imports them by name
     digest = reach(code, *homes).digest
     arguments = ", ".join(f"a{index}" for index in range(len(kinds)))
@@ -72,7 +74,16 @@ def prototype(kinds: str) -> Any:
 
 @cache
 def _allow_in_compiled_code(function: Callable[..., Any]) -> None:
-    register_jitable(forceinline=True, error_model="numpy", no_cfunc_wrapper=True)(function)
+    register_jitable(**_OPTIONS)(function)
+
+
+def check_indices_in(jitted: Iterable[Any]) -> None:
+    """For a user's own `numba.njit` functions, whose cache on disk would also miss an edit to their helpers."""
+    for function in jitted:
+        if not function.targetoptions.get("boundscheck"):
+            function.targetoptions["boundscheck"] = True
+            function._cache.disable()
+            function.recompile()
 
 
 @contextmanager

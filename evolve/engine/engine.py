@@ -4,8 +4,7 @@ import os
 import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
-from itertools import zip_longest
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,6 +25,7 @@ from .physics import Physics, lane_rows
 SECONDS_WORTH_A_THREAD = 5e-4
 SECONDS_WITHOUT_CTRL_C = 0.1
 STEPS_WORTH_A_FOLD = 500  # making the tables costs as much as 128 to 256 steps
+Keys = Sequence[float] | NDArray[np.float64]
 
 
 class Outcome(NamedTuple):
@@ -62,7 +62,8 @@ class _Block:
         self.head = (self.job.ctypes.data, self.slots.ctypes.data)
         self.tail = tuple(buffer.ctypes.data for buffer in self.buffers)
 
-    def prepare(self, program: Program, trials: int, slots: int, results: Sequence[int]) -> None:
+    def prepare(self, program: Program, trials: int, slots: int, results: Sequence[NDArray[Any]]) -> None:
+        self._alive = program, results  # a thread that is stuck in a task outlives the call that started it
         if len(self.memory) < program.rows * CAPACITY:
             self.memory = aligned_zeros(program.rows * CAPACITY, np.int32)
         else:
@@ -70,7 +71,12 @@ class _Block:
         widths = (program.rows, program.kept_rows, program.varying.shape[1], program.private.shape[1])
         self.job[rollout.TRIALS :] = (trials, len(program.varying), slots, *widths, False)
         arrays = (program.code, program.shared, program.varying, program.private, self.memory)
-        self._arguments = (*self.head, *(array.ctypes.data for array in arrays), *self.tail, *results)
+        self._arguments = (
+            *self.head,
+            *(array.ctypes.data for array in arrays),
+            *self.tail,
+            *(array.ctypes.data for array in results),
+        )
 
     def run(self) -> int:
         return rollout.compiled_rollout().call(*self._arguments)
@@ -90,9 +96,7 @@ class Engine:
         self._last_work = float("inf")
         rollout.compiled_rollout()
 
-    def run(
-        self, circuit: Circuit, keys: Sequence[float] = (0.0,), noise_keys: Sequence[float] = ()
-    ) -> Outcome:
+    def run(self, circuit: Circuit, keys: Keys = (0.0,), noise_keys: Keys = ()) -> Outcome:
         """Each individual faces one trial for each key; its noise key seeds the disturbances."""
         robot = self.physics.robot
         worth_folding = robot.steps * robot.modules * len(keys) >= STEPS_WORTH_A_FOLD
@@ -100,10 +104,11 @@ class Engine:
             fold(circuit, threads=self._pool if len(self._blocks) > 1 else None) if worth_folding else circuit
         )
         episodes = circuit.population * len(keys)
-        trials = np.array(list(zip_longest(keys, noise_keys, fillvalue=0.0)), np.float64)
+        trials = np.zeros((len(keys), 2))
+        trials[:, 0], trials[: len(noise_keys), 1] = keys, noise_keys
         queue = np.zeros(rollout.TRIALS_BEGUN + circuit.population, np.int64)
         scores, lengths = np.zeros(episodes), np.zeros(episodes, np.int64)
-        results = [array.ctypes.data for array in (queue, trials, scores, lengths)]
+        results = (queue, trials, scores, lengths)
         parts = max(1, int(min(len(self._blocks), episodes, self._last_work / SECONDS_WORTH_A_THREAD)))
         slots = min(CAPACITY // robot.modules, -(-episodes // parts))
         for block in self._blocks[:parts]:

@@ -20,16 +20,20 @@ class Episode:
         self, physics: Physics, interface: Interface, key: float = 0.0, noise_key: float = 0.0
     ) -> None:
         self.modules = physics.robot.modules
-        self.steps = 0
-        self.done = False
         self._physics, self._message_layout = physics, message_layout(interface)
         self._world = lane_rows(physics.rows, np.float64)
         self._inputs = lane_rows(len(interface.inputs), np.int32)
         self._disturbance = disturbance_of(physics.reality, interface)
         self._outputs, self._channels = lane_rows(self._disturbance.rows, np.int32), len(interface.outputs)
-        clear_outputs(self._outputs, self._channels, self._disturbance.rows, 0, self.modules, noise_key)
         self._where = (self._world.ctypes.data, physics.params.ctypes.data)
-        self._check(physics.start.call(*self._where, 0, self.modules, key, noise_key, 1))
+        self.restart(key, noise_key)
+
+    def restart(self, key: float, noise_key: float = 0.0) -> None:
+        """A robot with a simulator of its own gets the same simulation again."""
+        self.steps = 0
+        self.done = False
+        clear_outputs(self._outputs, self._channels, self._disturbance.rows, 0, self.modules, noise_key)
+        self._check(self._physics.start.call(*self._where, 0, self.modules, key, noise_key, 1))
         self._sense()
 
     @property
@@ -44,6 +48,18 @@ class Episode:
     @property
     def states(self) -> list[Any]:
         return self._physics.states(self._world)
+
+    @property
+    def readings(self) -> NDArray[np.float64]:
+        """This step's sensors as (module, sensor), in physical units, neither clamped nor disturbed."""
+        return self._physics.readings(self._world)
+
+    @property
+    def state_values(self) -> NDArray[np.float64]:
+        """Every number of the state, as (module, number)."""
+        return self._world[
+            np.array([self._physics.state_words(lane) for lane in range(self.modules)], np.intp)
+        ]
 
     def advance(self, outputs: ArrayLike) -> None:
         """Takes the raw outputs as (module, channel)."""

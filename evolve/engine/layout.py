@@ -5,6 +5,8 @@ of lanes with a margin, so that lane - 1 and lane + 1 can always be read. These 
 and in plain Python.
 """
 
+import math
+
 from ..circuit.native import Pointer
 
 CAPACITY = 64
@@ -13,7 +15,7 @@ STRIDE = CAPACITY + MARGIN
 
 # The first rows of the world. The modules' states follow, and then their next states.
 HAS_LEFT, HAS_RIGHT, ALIVE, VERDICT, SCORE_BEFORE, SCORE, STATE = (row * STRIDE for row in range(7))
-GOING, DONE, BROKEN = 0.0, 1.0, 2.0
+GOING, DONE, BROKEN, VOID = 0.0, 1.0, 2.0, 3.0  # a void episode met a NaN or an infinity, and has no score
 
 # What a function over lanes returns.
 RAISED, OK, SOME_ENDED = range(3)
@@ -51,8 +53,9 @@ def verdict(world: Pointer, first: int, modules: int) -> float:
 
 
 def score(world: Pointer, first: int, modules: int) -> float:
-    row = SCORE_BEFORE if verdict(world, first, modules) == BROKEN else SCORE
-    total = 0.0
+    ending = verdict(world, first, modules)
+    row = SCORE_BEFORE if ending == BROKEN else SCORE
+    total = math.nan if ending == VOID else 0.0
     for lane in range(first, first + modules):
         total += world[row + lane]
     return total

@@ -27,6 +27,8 @@ class Physics(ABC):
     rows: int
     arrays_start = array_words = 0
     is_compiled = False
+    shares_arrays = False  # whether one of the state's arrays can be read where another is written
+    void_cause = ""  # why the last episode without a score had none, where that is known
 
     def __init__(self, robot: Body, reality: Reality | None) -> None:
         self.robot, self.reality = robot, reality or Reality()
@@ -38,6 +40,14 @@ class Physics(ABC):
     def states(self, world: NDArray[np.float64]) -> list[Any]:
         """The states of the first episode's modules."""
 
+    @abstractmethod
+    def readings(self, world: NDArray[np.float64]) -> NDArray[np.float64]:
+        """What their sensors read, as (module, sensor), before any clamping or rounding."""
+
+    def state_words(self, lane: int) -> list[int]:
+        """Where a lane's state lies in the world, if it lies there."""
+        return []
+
     @property
     def is_vectorised(self) -> bool:
         return self.is_compiled and not self.array_words
@@ -45,16 +55,21 @@ class Physics(ABC):
     def failure(self) -> BaseException:
         """What to raise after one of the functions returned 0."""
         if not self.failures:
-            return InputError(f"the task raised an exception, shown above; to see where, {PLAIN_PYTHON}")
-        error = self.failures.pop()
+            return InputError(
+                f"the task raised an exception, perhaps for an index; to see where, {PLAIN_PYTHON}"
+            )
+        error = self.failures[0]  # other threads may have failed too
+        self.failures.clear()
         if isinstance(error, EvoflashError) or not isinstance(error, Exception):
             return error
         return InputError(f"the task raised {describe_exception(error)}")
 
 
-def physics_of(robot: Body, reality: Reality | None = None, *, compiled: bool = True) -> Physics:
+def physics_of(
+    robot: Body, reality: Reality | None = None, *, compiled: bool = True, sources: str = ""
+) -> Physics:
     if isinstance(robot, Robot):
-        return LoopPhysics(robot, reality, compiled)
+        return LoopPhysics(robot, reality, compiled, sources)
     return SimulatedPhysics(robot, reality)  # type: ignore[arg-type]
 
 

@@ -1,5 +1,6 @@
 """Lanes for a robot that has a simulator of its own. A lane's state is the number of its simulation."""
 
+import math
 from collections import defaultdict
 from typing import Any
 
@@ -23,6 +24,7 @@ class SimulatedPhysics(Physics):
         self._open = robot.simulation
         self.kept_rows = self.rows = STATE // STRIDE + 1
         self._simulations: list[Simulation] = []
+        self._last_readings: dict[int, NDArray[np.float64]] = {}  # by the number of the simulation
         self._owned: dict[int, list[int]] = defaultdict(list)  # by the address of a world
         self._sensors = np.array([(c.offset, 1 / c.scale, c.low, c.high) for c in robot.sensors]).T
         self._actuators = np.array([(c.offset, c.scale) for c in robot.actuators]).T
@@ -32,6 +34,9 @@ class SimulatedPhysics(Physics):
 
     def states(self, world: NDArray[np.float64]) -> list[Any]:
         return list(self._simulations[int(world[STATE])].states())
+
+    def readings(self, world: NDArray[np.float64]) -> NDArray[np.float64]:
+        return self._last_readings[int(world[STATE])]
 
     def _start(
         self, world: Pointer, _: Pointer, first: int, modules: int, key: float, noise: float, alive: int
@@ -59,11 +64,14 @@ class SimulatedPhysics(Physics):
 
     def _sense(self, world: Pointer, _: Pointer, inputs: Pointer, lanes: int) -> int:
         shift, gain, low, high = self._sensors
-        sensed = [
-            self._simulations[int(world[STATE + first])].sense()
-            for first in range(0, lanes, self.robot.modules)
-        ]
-        raw = (np.array(sensed, np.float64).reshape(lanes, len(shift)) - shift) * gain
+        numbers = [int(world[STATE + first]) for first in range(0, lanes, self.robot.modules)]
+        sensed = np.array([self._simulations[number].sense() for number in numbers], np.float64)
+        self._last_readings |= zip(numbers, sensed.reshape(len(numbers), -1, len(shift)), strict=True)
+        raw = (sensed.reshape(lanes, len(shift)) - shift) * gain
+        if (is_nan := np.isnan(raw)).any():
+            for lane, sensor in np.argwhere(is_nan).tolist():
+                world[layout.SCORE + lane - lane % self.robot.modules] = math.nan
+                self.void_cause = f"the sensor {self.robot.sensors[sensor].name!r} read NaN"
         _rows(inputs, len(shift))[:, :lanes] = np.rint(np.fmin(np.fmax(raw, low), high)).T
         return OK
 
@@ -75,7 +83,9 @@ class SimulatedPhysics(Physics):
                 actuators[first : first + modules]
             )
             world[layout.SCORE + first] += float(reward)
-            if done:
+            if not math.isfinite(reward):
+                self.void_cause = f"the reward was {reward}"
+            if done or not math.isfinite(world[layout.SCORE + first]):
                 world[layout.VERDICT + first], outcome = layout.DONE, SOME_ENDED
         return outcome
 

@@ -12,6 +12,7 @@ from ...errors import InputError
 
 Reals = NDArray[np.float64]
 MAX_GENES = 1_000_000
+MAX_BATCH_GENES = 50_000_000
 
 
 class Genes(NamedTuple):
@@ -58,3 +59,8 @@ class VectorSpace:
 
     def from_plain(self, data: Any) -> Reals:
         return np.array(data, np.float64).reshape(self.size)
+
+
+def check_population(population: int, space: VectorSpace) -> None:
+    if population * space.size > MAX_BATCH_GENES:
+        raise InputError(f"search.population times the {space.size:,} genes exceeds {MAX_BATCH_GENES:,}")

@@ -9,12 +9,11 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from ...errors import InputError
-from ..genomes.vector import Reals, VectorSpace
+from ..genomes.vector import MAX_BATCH_GENES, Reals, VectorSpace, check_population
 from .pycma import CholeskySampler, cma
 from .search import Algorithm, Search
 
 MAX_POPULATION = 10_000
-MAX_BATCH_GENES = 50_000_000
 _WARM_STEP = 0.1  # a family's own step size is meant to forget where the search began
 _MATRIX_COPIES = 6  # the covariance, its factor, their successors, and a checkpoint
 _SPREAD_RANGE = (1e-4, 1e3)  # relative to the start; beyond it all samples round or clip to one controller
@@ -38,8 +37,7 @@ class CmaEs(Algorithm):
                 f"a full covariance of {space.size:,} genes needs {needed / 1e9:,.1f} GB, over half of this "
                 f'machine\'s {present / 1e9:.1f} GB; set search.algorithm = "sep-cma-es"'
             )
-        if (self.population or 0) * space.size > MAX_BATCH_GENES:
-            raise InputError(f"search.population times the {space.size:,} genes exceeds {MAX_BATCH_GENES:,}")
+        check_population(self.population or 0, space)
         return _Restarting(self, space, seed, origin)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from pydantic import Field
 
 from ...errors import InputError
-from ..genomes.vector import Reals, VectorSpace
+from ..genomes.vector import Reals, VectorSpace, check_population
 from .momentum import WithMomentum, random_from_plain, random_to_plain, some_genes
 from .search import Search
 
@@ -28,6 +28,7 @@ class HillClimb(WithMomentum):
                 'the search "hill-climb" needs a family with a fixed number of real genes, such as "mlp"; '
                 "leave search.algorithm out to use this family's own search"
             )
+        check_population(self.population, space)
         return _Climber(self, space, seed, origin)
 
 

@@ -6,6 +6,7 @@ import json
 import math
 import tomllib
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -16,8 +17,9 @@ from pydantic import Field
 from ...errors import InputError
 from ...files import PathLike, read_text, suggest
 from ...validation import Options, validate
+from ..evolution import Evolution, single_threaded_blas
 from ..experiment import Experiment
-from ..settings import Table, flattened, label, naming_the_file, nested, overridden, set_by, shown
+from ..settings import Table, flattened, in_effect, label, naming_the_file, nested, overridden, set_by, shown
 from .luggage import Luggage, pack, portable, sources
 
 MAX_RUNS = 1_000_000
@@ -74,6 +76,7 @@ class Design(Options):
 class Study:
     design: Design
     luggage: dict[str, Luggage]  # by the name of the case
+    folder: Path  # from which its files are found
 
 
 StudyLike = Mapping[str, Any] | PathLike
@@ -127,19 +130,26 @@ def _study(
         raise InputError(f"compare must name a key of the grid; {suggest(str(file.compare), keys)}")
     cases: dict[str, Case] = {}
     luggage: dict[str, Luggage] = {}
-    packed = cache(lambda named: pack(named, file.files, folder))
-    known = {request: case for case in stored for request in case.requests}
+    packed = cache(lambda named, read: pack(named, file.files, folder, read))
+    by_request = {request: case for case in stored for request in case.requests}
+    by_name = {case.name: case for case in stored}
     for values, (settings, grid) in zip(everywhere, cells, strict=True):
-        try:
+        with _naming_the_case(settings):
             experiment = Experiment.of(nested(written := portable(values, folder)), folder)
-        except InputError as error:
-            raise InputError(f"{error} (where {label(settings)})" if settings else str(error)) from error
+            if experiment.scenario.sources:
+                experiment.scenario.robot()  # to learn which files it reads
+        named, seeds = tuple(sources(experiment, folder)), grid.seeds or file.seeds
+        files = packed(named, frozenset(experiment.scenario.files_read))
         plain = experiment.to_plain()
-        files, seeds = packed(tuple(sources(plain, folder))), grid.seeds or file.seeds
         del plain["seed"]
-        name = f"{experiment.family_name}-{_digest(plain, files.digest)[:10]}"
-        if (request := _digest(written, files.bare_digest)) in known:
-            name, plain = known[request].name, known[request].experiment
+        name, request = _name(plain, files), _digest(written, files.bare_digest)
+        if known := by_request.get(request) or _stored_by_0_2(
+            plain, written, packed(named, frozenset()), by_name
+        ):
+            name, plain = known.name, known.experiment
+        elif name not in cases and name not in by_name:
+            with _naming_the_case(settings), single_threaded_blas():
+                Evolution(experiment, threads=1).refuse_a_flawed_experiment()
         requests = cases[name].requests if name in cases else []
         requests += [] if request in requests else [request]
         if name in cases and cases[name].seeds >= seeds:  # grids may overlap
@@ -154,7 +164,27 @@ def _study(
     design = Design(
         title=file.title or title, compare=compare, transfer=file.transfer, cases=[*cases.values()]
     )
-    return Study(design, luggage)
+    return Study(design, luggage, folder)
+
+
+@contextmanager
+def _naming_the_case(settings: Table) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{error} (where {label(settings)})" if settings else str(error)) from error
+
+
+def _name(plain: Table, files: Luggage) -> str:
+    return f"{plain['controller']['family']}-{_digest(plain, files.digest)[:10]}"
+
+
+def _stored_by_0_2(plain: Table, written: Table, files: Luggage, stored: Mapping[str, Case]) -> Case | None:
+    """That release stored no requests, knew of no data files, and varied no start by default."""
+    is_varied = any(key.startswith("reality.vary_start") for key in in_effect(written))
+    exact = plain | {"reality": plain["reality"] | {"vary_start": {}}}
+    found = (stored.get(_name(own, files)) for own in ([plain] if is_varied else [plain, exact]))
+    return next((case for case in found if case and not case.requests), None)
 
 
 def _digest(*parts: object) -> str:

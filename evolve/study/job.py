@@ -14,6 +14,7 @@ from ..circuit.controller import Controller
 from ..evolution import Evolution, single_threaded_blas
 from ..experiment import Experiment
 from ..robustness import transfer_score
+from ..scoring import evaluate
 from ..tasks.task import describe_exception
 from .design import Case
 from .luggage import Luggage
@@ -30,7 +31,9 @@ class Job:
     seed: int
     transfer: list[int]
     luggage: Luggage
-    earlier: tuple[Run, str] | None = field(default=None, repr=False)  # if only transfer scores are missing
+    earlier: tuple[Run, str] | None = field(default=None, repr=False)  # if its champion only needs scoring
+    home: str = "."  # the study file's folder, from where its controllers are stored
+    scratch: str | None = None  # a folder that its owner clears, even if the worker is killed
 
     def failed(self, cause: str) -> Outcome:
         return Run(case=self.case.name, seed=self.seed, error=cause, versions=versions()), None
@@ -38,7 +41,7 @@ class Job:
 
 def work(job: Job) -> Outcome:
     """A failure is a result."""
-    with _ONE_AT_A_TIME, job.luggage.unpacked() as folder, single_threaded_blas():
+    with _ONE_AT_A_TIME, job.luggage.unpacked(job.scratch) as folder, single_threaded_blas():
         try:
             return _rescore(job, folder, *job.earlier) if job.earlier else _evolve(job, folder)
         except (Exception, SystemExit) as error:
@@ -56,8 +59,7 @@ def _evolve(job: Job, folder: Path) -> Outcome:
     began = time.process_time()
     evolution = Evolution(Experiment.of({**job.case.experiment, "seed": job.seed}, folder), threads=1)
     tally = evolution.finish()
-    controller = evolution.champion()
-    controller.save(folder / _SCRATCH)
+    controller = evolution.confirmed_champion()
     transfer = {count: transfer_score(controller, count) for count in job.transfer}
     run = Run(
         case=job.case.name,
@@ -72,13 +74,27 @@ def _evolve(job: Job, folder: Path) -> Outcome:
         records=tally.records,
         versions=versions(),
     )
-    return run, (folder / _SCRATCH).read_text(encoding="utf-8")
+    return run, _as_text(controller, job, folder)
 
 
 def _rescore(job: Job, folder: Path, run: Run, text: str) -> Outcome:
     """The task comes from the study, never from the stored controller."""
     (folder / _SCRATCH).write_text(text, encoding="utf-8")
     experiment = {**job.case.experiment, "seed": job.seed}
-    controller = replace(Controller.load(folder / _SCRATCH), experiment=experiment, task_folder=folder)
+    stored = Controller.load(folder / _SCRATCH)
+    controller = replace(stored, experiment=experiment, task_folder=folder, task_files=None)
+    fitness = evaluate(controller, threads=1).fitness
+    if fitness == run.fitness:
+        missing = {
+            count: transfer_score(controller, count) for count in job.transfer if count not in run.transfer
+        }
+        return run.model_copy(update={"transfer": run.transfer | missing}), None
     transfer = {count: transfer_score(controller, count) for count in job.transfer}
-    return run.model_copy(update={"transfer": run.transfer | transfer}), None
+    rescored = run.model_copy(update={"fitness": fitness, "transfer": transfer, "versions": versions()})
+    return rescored, _as_text(replace(stored, fitness=fitness), job, folder)
+
+
+def _as_text(controller: Controller, job: Job, folder: Path) -> str:
+    files = controller.task_files and controller.task_files._replace(folder=Path(job.home))
+    replace(controller, task_files=files).save(folder / _SCRATCH)
+    return (folder / _SCRATCH).read_text(encoding="utf-8")

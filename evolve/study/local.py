@@ -3,6 +3,8 @@
 import os
 from collections.abc import Generator, Iterator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
+from dataclasses import replace
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import loky
@@ -37,6 +39,11 @@ class _Worker:
 
 
 def run_locally(jobs: Iterator[Job], workers: int | None) -> Generator[Outcome | str]:
+    with TemporaryDirectory(prefix="evoflash-", ignore_cleanup_errors=True) as scratch:
+        yield from _run((replace(job, scratch=scratch) for job in jobs), workers)
+
+
+def _run(jobs: Iterator[Job], workers: int | None) -> Iterator[Outcome]:
     team = [_Worker() for _ in range(workers or loky.cpu_count())]
     try:
         busy = {worker.start(job): worker for worker, job in zip(team, jobs, strict=False)}

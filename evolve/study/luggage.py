@@ -2,8 +2,7 @@
 
 import hashlib
 import os
-import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,9 +10,12 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from ...errors import InputError
+from ..data_files import digests_of
+from ..experiment import Experiment
 from ..own_modules import imported_files
 from ..source_code import bare_source
 from ..task_file import script_of
+from ..tasks.external import ExternalTask
 
 MAX_BYTES = 64 * 2**20
 
@@ -26,22 +28,15 @@ class Luggage:
     bare_digest: str = ""  # blind to comments and docstrings
 
     @contextmanager
-    def unpacked(self) -> Iterator[Path]:
-        """Gives the study's folder. A worker lives on, so it forgets what it imported from there."""
-        with TemporaryDirectory(prefix="evoflash-") as temporary:
+    def unpacked(self, scratch: str | None = None) -> Iterator[Path]:
+        """Gives the study's folder, made within `scratch`."""
+        with TemporaryDirectory(prefix="evoflash-", dir=scratch) as temporary:
             root = Path(temporary).resolve()
             (root / self.home).mkdir(parents=True, exist_ok=True)
             for name, content in self.files.items():
                 (root / name).parent.mkdir(parents=True, exist_ok=True)
                 (root / name).write_bytes(content)
-            loaded = set(sys.modules)
-            try:
-                yield root / self.home
-            finally:
-                for name in set(sys.modules) - loaded:
-                    if str(getattr(sys.modules[name], "__file__", "")).startswith(str(root)):
-                        del sys.modules[name]
-                sys.path[:] = [entry for entry in sys.path if not str(entry).startswith(str(root))]
+            yield root / self.home
 
 
 def portable(values: dict[str, Any], folder: Path) -> dict[str, Any]:
@@ -54,25 +49,29 @@ def portable(values: dict[str, Any], folder: Path) -> dict[str, Any]:
     }
 
 
-def sources(experiment: dict[str, Any], folder: Path) -> Iterator[str]:
-    """The files that an experiment may name."""
-    name = experiment["task"]["name"]
-    if script := script_of(name, folder):
+def sources(experiment: Experiment, folder: Path) -> Iterator[str]:
+    """The files that an experiment names."""
+    scenario = experiment.scenario
+    if script := script_of(scenario.task_name, folder):
         yield str(script)
-    elif name == "mujoco":
-        yield experiment["task"]["file"]
-    if start := experiment["search"].get("start_from"):
-        yield start
+    if isinstance(scenario.task, ExternalTask):
+        yield from map(str, scenario.task.files())
+    if experiment.start:
+        yield experiment.start.name
 
 
-def pack(named: Sequence[str], patterns: Sequence[str], folder: Path) -> Luggage:
-    """Takes the named files, what they import from beside them, and the files that match a pattern."""
+def pack(named: Sequence[str], patterns: Sequence[str], folder: Path, read: Iterable[Path] = ()) -> Luggage:
+    """Takes the named files, what they import from beside them, the files that match a pattern, and those `read`."""
     paths = {_normal(folder / name) for name in named if (folder / name).is_file()}
     for script in [path for path in paths if path.suffix.lower() == ".py"]:
         for root in {script.parent, folder}:
             paths.update(map(_normal, imported_files(script, root).values()))
     for pattern in patterns:
         paths |= _matching(pattern, folder)
+    # A data file that is too large to travel is still read from where it lies.
+    too_large = sum(path.stat().st_size for path in paths.union(read)) > MAX_BYTES
+    left_behind = digests_of(sorted(set(read) - paths), folder) if too_large else {}
+    paths.update([] if too_large else read)
     if not paths:
         return Luggage()
     if sum(path.stat().st_size for path in paths) > MAX_BYTES:
@@ -80,7 +79,8 @@ def pack(named: Sequence[str], patterns: Sequence[str], folder: Path) -> Luggage
     root = Path(os.path.commonpath([folder, *paths]))
     files = {path.relative_to(root).as_posix(): path.read_bytes() for path in sorted(paths)}
     bare = {name: _bare(name, content) for name, content in files.items()}
-    return Luggage(files, folder.relative_to(root).as_posix(), _digest(files), _digest(bare))
+    extra = {name: digest.encode() for name, digest in left_behind.items()}
+    return Luggage(files, folder.relative_to(root).as_posix(), _digest(files | extra), _digest(bare | extra))
 
 
 def _bare(name: str, content: bytes) -> bytes:

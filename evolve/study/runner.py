@@ -1,8 +1,9 @@
 """Runs what is missing of a study, and keeps its folder up to date."""
 
+import os
 import time
 from collections.abc import Generator, Iterator, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from datetime import timedelta
 from pathlib import Path
@@ -15,8 +16,9 @@ from ..settings import label
 from . import store
 from .cluster import require_dask, run_on_cluster
 from .design import Case, Design, Study, StudyLike, chosen, load_study
-from .job import Job, Outcome
+from .job import Job, Outcome, work
 from .local import run_locally
+from .luggage import Luggage
 
 _SECONDS_BETWEEN_TABLES = 5.0
 _WORK_PER_TABLE = 20
@@ -38,6 +40,7 @@ class StudyResult:
     failures: list[Failure]  # of the runs that this call asked for
     cpu_seconds: float  # of the finished runs
     earlier_table: Path | None  # of the folder's last design, if it had runs that this one lacks
+    notes: list[str]
 
 
 def study(
@@ -64,6 +67,7 @@ def study(
     wanted.sort(key=lambda pair: pair[1])
     with claimed(out) as folder:
         runs = store.load_runs(folder)
+        notes = _score_old_champions_again(loaded, stored, folder, runs)
         earlier_table = _adopt(folder, design, runs)
         whole = store.whole_runs(folder, runs)
         missing = [
@@ -79,10 +83,14 @@ def study(
                 )
                 _collect(source_of_outcomes, len(missing), folder, design, runs, progress)
         finally:
-            store.refresh_table(folder, design, runs)
+            table = store.refresh_table(folder, design, runs)
+    if table.name != store.TABLE:
+        notes.append(
+            f"{folder / store.TABLE} is locked, perhaps by a spreadsheet; the same command renews it"
+        )
     finished = [run for case in design.cases for run in store.runs_of(case, runs) if not run.error]
     return StudyResult(
-        table=folder / store.TABLE,
+        table=table,
         runs=sum(case.seeds for case in design.cases),
         finished=len(finished),
         ran=len(missing),
@@ -93,6 +101,7 @@ def study(
         ],
         cpu_seconds=round(sum(run.cpu_seconds or 0.0 for run in finished), 2),
         earlier_table=earlier_table,
+        notes=notes,
     )
 
 
@@ -106,6 +115,29 @@ def _check_options(seeds: int | None, workers: int | None, scheduler: str | None
         if workers is not None:
             raise InputError("--workers counts local processes, so it cannot go with --scheduler")
         require_dask()
+
+
+def _score_old_champions_again(
+    loaded: Study, stored: list[Case], folder: Path, runs: store.Runs
+) -> list[str]:
+    """Mends since 0.2.0 can change the scores in a user's own task or model. A champion without one runs again."""
+    old = {
+        case.name for case in stored if not case.requests and loaded.luggage.get(case.name, Luggage()).files
+    }
+    if not old:
+        return []
+    cases, whole = {case.name: case for case in loaded.design.cases}, store.whole_runs(folder, runs)
+    changed = 0
+    for job in _jobs(loaded, [(cases[name], seed) for name, seed in whole if name in old], whole, folder):
+        run, controller = work(job)
+        if controller or run.error:
+            store.record(folder, run, controller)
+            runs[run.case, run.seed], changed = run, changed + 1
+    return (
+        [f"{changed:,} stored champion(s) score otherwise in this release, and were scored again"]
+        if changed
+        else []
+    )
 
 
 def _adopt(folder: Path, design: Design, runs: store.Runs) -> Path | None:
@@ -126,10 +158,13 @@ def _adopt(folder: Path, design: Design, runs: store.Runs) -> Path | None:
 
 
 def _jobs(loaded: Study, missing: list[tuple[Case, int]], whole: store.Runs, folder: Path) -> Iterator[Job]:
+    home = loaded.folder
+    with suppress(ValueError):  # on another drive
+        home = Path(os.path.relpath(home, folder.resolve() / store.CONTROLLERS))
     for case, seed in missing:
         run = whole.get((case.name, seed))
         earlier = (run, read_text(folder / run.controller)) if run else None
-        yield Job(case, seed, loaded.design.transfer, loaded.luggage[case.name], earlier)
+        yield Job(case, seed, loaded.design.transfer, loaded.luggage[case.name], earlier, home.as_posix())
 
 
 def _collect(

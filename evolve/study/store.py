@@ -20,6 +20,7 @@ from ..settings import shown
 from .design import Case, Design
 
 JOURNAL, TABLE, CONTROLLERS = "runs.jsonl", "results.csv", "controllers"
+SPARE_TABLE = "results-latest.csv"
 FORMAT_VERSION = 2
 _MEASURES = ("fitness", "solved", "evaluations", "module_steps", "cpu_seconds")
 
@@ -111,13 +112,36 @@ def unused_earlier_table(folder: Path) -> Path:
     return next(path for path in names if not path.exists())
 
 
-def refresh_table(folder: Path, design: Design, runs: Runs) -> None:
+def refresh_table(folder: Path, design: Design, runs: Runs) -> Path:
+    """Gives the table. On Windows a spreadsheet locks the file that it shows, so there is a spare."""
+    table, spare = folder / TABLE, folder / SPARE_TABLE
+    try:
+        _replace_table(table, design, runs)
+    except InputError, OSError:
+        with suppress(InputError, OSError):  # the journal has every run, so the next call can write the table
+            _replace_table(spare, design, runs)
+        return spare
+    with suppress(OSError):
+        if _is_as_written(spare):
+            spare.unlink()
+            _record_of(spare).unlink()
+    return table
+
+
+def _replace_table(table: Path, design: Design, runs: Runs) -> None:
     """A table that the user has edited is moved aside, not lost."""
-    table, written = folder / TABLE, folder / f".{TABLE}.sha256"
-    if table.exists() and not (written.exists() and written.read_bytes() == _digest(table)):
-        table.rename(unused_earlier_table(folder))
+    if table.exists() and not _is_as_written(table):
+        table.rename(unused_earlier_table(table.parent))
     save_table(table, design, runs)
-    write_atomically(written, _digest(table))
+    write_atomically(_record_of(table), _digest(table))
+
+
+def _is_as_written(table: Path) -> bool:
+    return _record_of(table).exists() and _record_of(table).read_bytes() == _digest(table)
+
+
+def _record_of(table: Path) -> Path:
+    return table.with_name(f".{table.name}.sha256")
 
 
 def _digest(path: Path) -> bytes:

@@ -22,6 +22,10 @@ STANDARD_ERRORS = 2 * math.sqrt(
 class Gymnasium(ExternalTask):
     extra: ClassVar[str] = "gymnasium"
     fresh_trials: ClassVar[int] = 100
+    seed_advice: ClassVar[str] = (
+        "call super().reset(seed=seed) in the environment's reset, and draw only from self.np_random"
+    )
+    range_advice: ClassVar[str] = "set task.ranges.{name} = [LOW, HIGH]"
 
     arguments: dict[str, Any] = Field(default_factory=dict)  # for the environment's constructor
     ranges: dict[str, Range] = Field(default_factory=dict)  # by channel
@@ -31,10 +35,10 @@ class Gymnasium(ExternalTask):
     target: float | None = None
     _robot: SimulatedRobot
 
-    def settled(self, argument: str, folder: Path | None) -> Self:
+    def settled(self, argument: str, folder: Path, trusted: bool) -> Self:
         if not argument:
             raise InputError("task.name must read gymnasium:ID, such as gymnasium:CartPole-v1")
-        if ":" in argument and folder is None:
+        if ":" in argument and not trusted:
             raise InputError(
                 f"this controller's task {argument!r} imports a Python module, which happens only if you "
                 "name it: add --set task.name=gymnasium:MODULE:ID"

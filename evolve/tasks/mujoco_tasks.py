@@ -103,9 +103,9 @@ class MujocoFile(_Crawler):
     min_height: float | None = None  # of the centre of mass; below it the episode ends
     _path: Path
 
-    def settled(self, argument: str, folder: Path | None) -> Self:
-        """A model is data, so a stored controller may name one. It is then found from the current folder."""
-        self._path = (folder or Path.cwd()) / self.file
+    def settled(self, argument: str, folder: Path, trusted: bool) -> Self:
+        """A model is data, so a stored controller may name one."""
+        self._path = folder / self.file
         if not self._path.is_file():
             raise InputError(
                 f"task.file: there is no file {self._path}; give its place with --set task.file=PATH"

@@ -21,6 +21,7 @@ DT, STEPS = 0.01, 4000
 TOP_LEVEL = 127
 START_X = (-0.4, -0.2, 0.0, 0.2, 0.4)
 START_ANGLE = tuple(share * math.pi for share in (0.8, 0.9, 1.0, 1.1, 1.2))
+START_SPREAD = 0.02  # radians
 
 
 class Cart(NamedTuple):
@@ -129,6 +130,10 @@ class CoupledPendulums(Task):
             step=step,
             broken=broken,
         )
+
+    def start_spread(self) -> dict[str, float]:
+        """The poles are chaotic, so from one exact start evolution would learn one trajectory by heart."""
+        return {"angle": START_SPREAD} if self.robot().reset is reset else {}
 
     def draw(self, axes: Axes, states: Sequence[Cart]) -> None:
         axes.set(xlim=(-1.3, 1.3), ylim=(-0.6, 0.6))

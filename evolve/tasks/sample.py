@@ -2,7 +2,7 @@
 
 import copy
 from numbers import Real
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -26,7 +26,12 @@ _CURES = {
 }
 
 
-def sample_state(robot: Robot) -> Any:
+class Sample(NamedTuple):
+    state: Any
+    readings: Any  # as `sense` gave them
+
+
+def sample_step(robot: Robot) -> Sample:
     for name, arguments in _ARGUMENTS.items():
         _check_signature(robot, name, arguments)
     refuse_unrepeatable(robot.reset, robot.sense, robot.step, robot.broken)
@@ -44,7 +49,7 @@ def sample_state(robot: Robot) -> Any:
                 name,
                 f"gave two results for the same arguments; keep what changes in the state, and {USE_THE_KEY}",
             )
-    return first["reset"]
+    return Sample(first["reset"], first["sense"])
 
 
 def _check_signature(robot: Robot, name: str, arguments: tuple[str, ...]) -> None:

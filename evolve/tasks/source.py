@@ -96,6 +96,16 @@ def refuse_unseeded_constants(code: CodeType, names: Mapping[str, Any]) -> None:
             )
 
 
+def looks_at_neighbours(function: Any) -> bool:
+    """False only where the function plainly never uses its `left` and `right`."""
+    code = getattr(function, "__code__", None)
+    if code is None or code.co_argcount < 3:
+        return function is not None
+    used = [step.argval for step in dis.get_instructions(code) if step.opcode in dis.haslocal + dis.hasfree]
+    names = {name for own in used for name in (own if isinstance(own, tuple) else [own])}
+    return not names.isdisjoint(code.co_varnames[1:3])
+
+
 def slow_spots(*functions: Any) -> Iterator[tuple[str, str]]:
     """The place and the cause of whatever keeps the engine from stepping many episodes at once."""
     for use in _uses_of(functions):

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from numbers import Real
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, ClassVar, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -18,6 +18,7 @@ from ...errors import EvoflashError, InputError
 from ...validation import Options
 from ..circuit.channels import Channel, Interface
 from ..circuit.controller import MAX_PERIOD
+from .source import USE_THE_KEY
 
 MAX_MODULES = 64
 MAX_STEPS = 10**7
@@ -121,12 +122,20 @@ Scorer = Callable[[Body], NDArray[np.float64]]
 class Task(Options):
     """The fields of a subclass are the keys of an experiment's `[task]` table."""
 
+    # What a message tells the author of a task that is unrepeatable, or whose sensor has too wide a range.
+    seed_advice: ClassVar[str] = f"keep what changes in the state, and {USE_THE_KEY}"
+    range_advice: ClassVar[str] = "narrow its range, or round it in sense if the real sensor is that coarse"
+
     @abstractmethod
     def robot(self) -> Body: ...
 
     def recommended(self) -> tuple[dict[str, Any], dict[str, Any]]:
         """`[controller]` and `[search]` settings that suit this task, for an experiment that names no family."""
         return {}, {}
+
+    def start_spread(self) -> dict[str, float]:
+        """The `vary_start` of an experiment that writes none."""
+        return {}
 
     def solved(self, fitness: float, score: Scorer) -> bool:
         """Whether a controller of this fitness ends the run. `score` tests it on any robot, trial by trial."""
