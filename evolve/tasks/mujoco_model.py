@@ -1,7 +1,6 @@
 """A MuJoCo model whose joints belong to modules, as a robot that is paid for travelling along x."""
 
 import copy
-import hashlib
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -17,6 +16,8 @@ from ...files import suggest
 from ..circuit.channels import Channel
 from .channels import analog
 from .mujoco_drawing import Shape
+from .mujoco_source import silence_warnings
+from .mujoco_strength import set_strength
 from .task import SimulatedRobot
 
 Names = Sequence[Sequence[str]]  # as (module, channel)
@@ -24,6 +25,7 @@ Names = Sequence[Sequence[str]]  # as (module, channel)
 TWITCH_SECONDS, TWITCH_SHARE = 0.1, 0.05  # the share is of a control's range, either way
 _HINGE, _SLIDE = int(mujoco.mjtJoint.mjJNT_HINGE), int(mujoco.mjtJoint.mjJNT_SLIDE)
 _ROUND = int(mujoco.mjtGeom.mjGEOM_SPHERE), int(mujoco.mjtGeom.mjGEOM_CAPSULE)
+_OF_UNIT_LENGTH = int(mujoco.mjtDataType.mjDATATYPE_AXIS), int(mujoco.mjtDataType.mjDATATYPE_QUATERNION)
 _CORNERS = np.array(list(product((-1, 1), repeat=3)))
 _CIRCLE = np.array([(math.cos(a), 0, math.sin(a)) for a in np.linspace(0, 2 * math.pi, 24, endpoint=False)])
 
@@ -33,20 +35,20 @@ class Params(NamedTuple):
 
     friction: float = 1.0
     mass: float = 1.0
-    strength: float = 1.0  # the actuators' force limits
+    strength: float = 1.0
 
 
 @dataclass(frozen=True)
 class Rig:
-    """Opens simulations. Its text stands for the whole model, so that a run notices an edit."""
+    """Opens simulations."""
 
-    digest: str
+    keyframe: int | None
     substeps: int
     reward_per_metre: float
     min_height: float | None
     model: Any = field(repr=False, compare=False)
     joints: NDArray[np.intp] = field(repr=False, compare=False)  # these three as (module, channel)
-    actuators: NDArray[np.intp] = field(repr=False, compare=False)
+    controls: NDArray[np.intp] = field(repr=False, compare=False)
     readings: NDArray[np.intp] = field(repr=False, compare=False)
 
     def __call__(self) -> World:
@@ -55,37 +57,42 @@ class Rig:
 
 class World:
     def __init__(self, rig: Rig) -> None:
-        # The default handler writes a log file into the current folder. `step` notices what matters.
-        mujoco.set_mju_user_warning(lambda _: None)
+        silence_warnings()  # `step` notices what matters
         self._rig, self._params = rig, Params()
         self.model = copy.copy(rig.model)
         self.data = mujoco.MjData(self.model)
         self._positions = self.model.jnt_qposadr[rig.joints]
-        self._root = self.model.body_rootid[self.model.jnt_bodyid[rig.joints[0, 0]]]
-        self._qpos, self._ctrl, self._centre = (
+        self.root = self.model.body_rootid[self.model.jnt_bodyid[rig.joints[0, 0]]]
+        self._qpos, self._ctrl, self.centre = (
             self.data.qpos,
             self.data.ctrl,
-            self.data.subtree_com[self._root],
+            self.data.subtree_com[self.root],
         )
 
     def reset(self, key: int, params: Params) -> None:
         if params != self._params:
             self._scale(params)
-        mujoco.mj_resetData(self.model, self.data)
-        spans = np.ptp(self.model.actuator_ctrlrange[self._rig.actuators], axis=-1)
-        self._ctrl[self._rig.actuators] = TWITCH_SHARE * np.random.default_rng(key).uniform(-spans, spans)
+        keyframe, controls = self._rig.keyframe, self._rig.controls
+        low, high = np.moveaxis(self.model.actuator_ctrlrange[controls], -1, 0)
+        twitch = TWITCH_SHARE * np.random.default_rng(key).uniform(low - high, high - low)
+        if keyframe is None:
+            mujoco.mj_resetData(self.model, self.data)
+            self._ctrl[controls] = twitch
+        else:
+            mujoco.mj_resetDataKeyframe(self.model, self.data, keyframe)
+            self._ctrl[controls] = (self._ctrl[controls].clip(low, high) + twitch).clip(low, high)
         mujoco.mj_step(self.model, self.data, math.ceil(TWITCH_SECONDS / self.model.opt.timestep))
         mujoco.mj_forward(self.model, self.data)
-        self._x = float(self._centre[0])
+        self._x = float(self.centre[0])
 
     def _scale(self, params: Params) -> None:
         for factor, names in (
             (params.friction, ["geom_friction", "pair_friction"]),
             (params.mass, ["body_mass", "body_inertia"]),
-            (params.strength, ["actuator_forcerange"]),
         ):
             for name in names:
                 getattr(self.model, name)[:] = factor * getattr(self._rig.model, name)
+        set_strength(self.model, self._rig.model, params.strength)
         mujoco.mj_setConst(self.model, self.data)
         self._params = params
 
@@ -97,18 +104,18 @@ class World:
 
     def step(self, actuators: NDArray[np.float64]) -> tuple[float, bool]:
         rig = self._rig
-        self._ctrl[rig.actuators] = actuators
+        self._ctrl[rig.controls] = actuators
         mujoco.mj_step(self.model, self.data, rig.substeps)
         if self.data.warning.number.any():  # it diverged or dropped contacts: no score can be trusted
             return math.nan, True
-        before, self._x = self._x, float(self._centre[0])
-        fell = rig.min_height is not None and self._centre[2] < rig.min_height
+        before, self._x = self._x, float(self.centre[0])
+        fell = rig.min_height is not None and self.centre[2] < rig.min_height
         return (self._x - before) * rig.reward_per_metre, bool(fell)
 
     def states(self) -> Sequence[Shape]:
         """The robot's solids, seen from the side. All but balls and capsules show as their bounding boxes."""
         model, shapes = self.model, []
-        for geom in np.flatnonzero(model.body_rootid[model.geom_bodyid] == self._root):
+        for geom in np.flatnonzero(model.body_rootid[model.geom_bodyid] == self.root):
             place, turn = self.data.geom_xpos[geom], self.data.geom_xmat[geom].reshape(3, 3)
             if model.geom_type[geom] in _ROUND:
                 radius, half = model.geom_size[geom, 0], model.geom_aabb[geom, 5] - model.geom_size[geom, 0]
@@ -117,14 +124,6 @@ class World:
                 points = place + (model.geom_aabb[geom, :3] + _CORNERS * model.geom_aabb[geom, 3:]) @ turn.T
             shapes.append(Shape(points[:, ::2], tuple(model.geom_rgba[geom].tolist()), model.stat.extent))
         return shapes
-
-
-def compile_model(source: str, *, is_file: bool) -> Any:
-    try:
-        return mujoco.MjModel.from_xml_path(source) if is_file else mujoco.MjModel.from_xml_string(source)
-    except (ValueError, mujoco.FatalError) as error:
-        where = source if is_file else "the model"
-        raise InputError(f"MuJoCo cannot load {where}: {' '.join(str(error).split())}") from error
 
 
 def robot_of(
@@ -137,6 +136,7 @@ def robot_of(
     seconds: float,
     reward_per_metre: float = 1.0,
     min_height: float | None = None,
+    keyframe: str | None = None,
 ) -> SimulatedRobot:
     substeps = round(period / model.opt.timestep)
     if not math.isclose(substeps * model.opt.timestep, period):
@@ -151,11 +151,9 @@ def robot_of(
     sensor_ids = _look_up(
         sensors or [[]] * len(joints), [model.sensor(i).name for i in range(model.nsensor)], "sensors"
     )
-    actuator_ids = np.array([[_actuator_of(model, joint) for joint in row] for row in joint_ids])
+    controls = np.array([[_control_of(model, joint) for joint in row] for row in joint_ids])
     readings, extra_channels = _readings(model, sensor_ids)
-    content = np.zeros(mujoco.mj_sizeModel(model), np.uint8)
-    mujoco.mj_saveModel(model, None, content)
-    digest = hashlib.sha256(content.tobytes()).hexdigest()
+    start = _keyframe_of(model, keyframe)
     positions = [
         _spanning(
             f"position_{index}", model.jnt_range[ids], "rad" if model.jnt_type[ids[0]] == _HINGE else "m"
@@ -166,7 +164,7 @@ def robot_of(
         sensors=[*positions, *extra_channels],
         actuators=[
             _spanning(f"control_{index}", model.actuator_ctrlrange[ids])
-            for index, ids in enumerate(actuator_ids.T)
+            for index, ids in enumerate(controls.T)
         ],
         messages=[analog(f"message_{index}", -1, 1) for index in range(messages)],
         modules=len(joints),
@@ -174,9 +172,7 @@ def robot_of(
         steps=max(1, round(seconds / period)),
         random=True,
         params=Params(),
-        simulation=Rig(
-            digest, substeps, reward_per_metre, min_height, model, joint_ids, actuator_ids, readings
-        ),
+        simulation=Rig(start, substeps, reward_per_metre, min_height, model, joint_ids, controls, readings),
     )
 
 
@@ -190,7 +186,17 @@ def _look_up(names: Names, known: list[str], key: str) -> NDArray[np.intp]:
     return np.array([[known.index(name) for name in row] for row in names], np.intp)
 
 
-def _actuator_of(model: Any, joint: int) -> int:
+def _keyframe_of(model: Any, name: str | None) -> int | None:
+    known = [model.key(index).name for index in range(model.nkey)]
+    if name is not None:
+        return int(_look_up([[name]], known, "keyframe").item())
+    if not known:
+        return None
+    return known.index("home") if "home" in known else 0
+
+
+def _control_of(model: Any, joint: int) -> int:
+    """The place in `ctrl` of the first input of the joint's actuator."""
     name = model.joint(joint).name
     if model.jnt_type[joint] not in (_HINGE, _SLIDE) or not model.jnt_limited[joint]:
         raise InputError(f"joint {name!r} must be a hinge or a slide with a range")
@@ -198,22 +204,24 @@ def _actuator_of(model: Any, joint: int) -> int:
     drivers = np.flatnonzero(on_joints & (model.actuator_trnid[:, 0] == joint))
     if len(drivers) != 1:
         raise InputError(f"joint {name!r} must have one actuator, not {len(drivers)}")
-    if not model.actuator_ctrllimited[drivers[0]]:
+    control = int(model.actuator_ctrladr[drivers[0]])
+    if not (model.actuator_ctrlnum[drivers[0]] and model.actuator_ctrllimited[control]):
         raise InputError(f"the actuator of joint {name!r} needs a ctrlrange")
-    return int(drivers[0])
+    return control
 
 
 def _readings(model: Any, sensor_ids: NDArray[np.intp]) -> tuple[NDArray[np.intp], list[Channel]]:
     """Where each module's values lie in `sensordata`, and their channels."""
     addresses, channels = [], []
+    reaches = np.where(np.isin(model.sensor_datatype, _OF_UNIT_LENGTH), 1.0, model.sensor_cutoff)
     for index, ids in enumerate(sensor_ids.T):
         for sensor in ids:
             name = model.sensor(sensor).name
-            if model.sensor_cutoff[sensor] <= 0:
+            if reaches[sensor] <= 0:
                 raise InputError(f"sensor {name!r} needs a cutoff, which gives its range")
             if any(array[sensor] != array[ids[0]] for array in (model.sensor_type, model.sensor_dim)):
                 raise InputError(f"sensor {name!r} is of another kind than {model.sensor(ids[0]).name!r}")
-        reach = float(model.sensor_cutoff[ids].max())
+        reach = float(reaches[ids].max())
         for part in range(model.sensor_dim[ids[0]]):
             addresses.append(model.sensor_adr[ids] + part)
             channels.append(analog(f"sensor_{index}_{part}", -reach, reach))

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Self
+from typing import Annotated, Any, ClassVar, Self, cast
 
 from pydantic import Field
 lazy from matplotlib.axes import Axes
@@ -11,8 +11,12 @@ from ...errors import InputError
 from ..circuit.controller import MAX_PERIOD
 from .external import ExternalTask
 from .mujoco_drawing import Shape, draw_shapes
+from .reality import Reality
 from .task import MAX_MODULES, SimulatedRobot
-lazy from .mujoco_model import compile_model, robot_of
+lazy from .mujoco_model import Rig, robot_of
+lazy from .mujoco_probe import require_a_scorable_body
+lazy from .mujoco_source import compile_model, files_of
+lazy from .mujoco_strength import strength_is_only_forcerange
 
 MODULE_LENGTH, MODULE_MASS, RADIUS = 0.08, 0.08, 0.015  # m, kg, m
 STALL_TORQUE, FREE_SPEED, STIFFNESS, ROTOR_INERTIA = 0.2, 5.0, 1.0, 5e-4  # N m, rad/s, N m/rad, kg m^2
@@ -101,6 +105,7 @@ class MujocoFile(_Crawler):
     joints: list[Annotated[list[str], Field(min_length=1)]] = Field(min_length=1, max_length=MAX_MODULES)
     sensors: list[list[str]] = Field(default_factory=list)
     min_height: float | None = None  # of the centre of mass; below it the episode ends
+    keyframe: str | None = None  # the start; by default the one named home, or else the first
     _path: Path
 
     def settled(self, argument: str, folder: Path | None) -> Self:
@@ -112,8 +117,19 @@ class MujocoFile(_Crawler):
             )
         return self
 
+    def files(self) -> list[Path]:
+        """The model first, then every file that it reads."""
+        return files_of(self._path)
+
+    def is_rescored_since_0_2(self, reality: Reality) -> bool:
+        """Version 0.2 ignored keyframes, scaled only `forcerange`, and gave each actuator one control."""
+        model = compile_model(str(self._path), is_file=True)
+        if reality.vary_params.get("strength") and not strength_is_only_forcerange(model):
+            return True
+        return bool(model.nkey or (model.actuator_ctrlnum[:-1] != 1).any())
+
     def robot(self) -> SimulatedRobot:
-        return robot_of(
+        robot = robot_of(
             compile_model(str(self._path), is_file=True),
             self.joints,
             self.sensors,
@@ -121,4 +137,7 @@ class MujocoFile(_Crawler):
             period=self.period,
             seconds=self.seconds,
             min_height=self.min_height,
+            keyframe=self.keyframe,
         )
+        require_a_scorable_body(cast(Rig, robot.simulation))
+        return robot

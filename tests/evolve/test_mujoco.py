@@ -126,7 +126,7 @@ def test_each_module_drives_and_senses_its_own_joint(project):
 def test_a_simulation_that_diverges_gets_no_score_and_leaves_no_log(project, monkeypatch):
     monkeypatch.chdir(project)
     (project / "body.xml").write_text(MODEL.replace('kp="5"', 'kp="1e12"'))
-    with pytest.raises(InputError, match="no finite fitness"):
+    with pytest.raises(InputError, match="The simulation is unstable"):
         evolve(project / "e.toml", project / "out")
     assert not list(project.glob("MUJOCO*"))
 
