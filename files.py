@@ -24,12 +24,12 @@ def read_text(path: PathLike, most: int = MAX_FILE_BYTES) -> str:
 
 
 @contextmanager
-def opened_text(path: PathLike, most: int = MAX_FILE_BYTES) -> Iterator[TextIO]:
+def opened_text(path: PathLike, most: int = MAX_FILE_BYTES, errors: str = "strict") -> Iterator[TextIO]:
     file = Path(path)
     try:
         if file.stat().st_size > most:
             raise InputError(f"{file} is larger than the limit of {most // 2**20} MiB")
-        with file.open(encoding="utf-8-sig") as stream:
+        with file.open(encoding="utf-8-sig", errors=errors) as stream:
             yield stream
     except OSError as error:
         raise InputError(f"cannot read {file}: {error.strerror}") from error

@@ -97,7 +97,7 @@ def evaluate_command(
 def replay_command(
     controller: ControllerFile,
     inputs: Annotated[
-        Path, typer.Argument(metavar="INPUTS.csv", help="Raw inputs under a header of channel names.")
+        Path, typer.Argument(metavar="INPUTS.csv", help="Raw inputs, as CSV or as lines of label:value.")
     ],
     as_json: AsJson = False,
 ) -> None:

@@ -18,7 +18,7 @@ _VALUES_A_BLOCK = 50_000
 
 
 def replay(controller: ControllerLike, inputs: PathLike | Iterable[Sequence[int]]) -> NDArray[np.int32]:
-    """Raw outputs as (step, channel), for rows of raw inputs or for a CSV file of them."""
+    """Raw outputs as (step, channel), for rows of raw inputs or for a file of them."""
     loaded = as_controller(controller)
     names = [channel.name for channel in loaded.interface.inputs]
     size = _VALUES_A_BLOCK // len(names)

@@ -1,9 +1,10 @@
-"""Reads a CSV file of raw inputs, as people and spreadsheets save it."""
+"""Reads a file of raw inputs, as people, spreadsheets and serial monitors save it."""
 
 import csv
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, islice, tee
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import batched, chain, islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,93 +12,109 @@ from numpy.typing import NDArray
 
 from ..errors import InputError
 from ..files import PathLike, opened_text
+from .replay_lines import Labels, Names, Row, after_boot_bytes, undecorated
 
-_DELIMITERS = ",;\t"
-_ROWS_SEARCHED_FOR_THE_HEADER = 50
+_LINES_SEARCHED = 1000  # for the header, or for the first line of labels
 
 
 class _Header(NamedTuple):
+    last_line: int
     delimiter: str
     width: int
-    columns: dict[str, int]  # of each channel
+    columns: list[int]  # of each channel
 
 
-def read_blocks(path: PathLike, names: Sequence[str], size: int) -> Iterator[NDArray[Any]]:
-    """The named columns, as (row, channel), for about `size` lines at a time.
-
-    Columns may stand in any order and letter case. Other columns, empty rows and title rows are ignored.
-    """
-    with opened_text(path) as file:
+def read_blocks(path: PathLike, channels: Sequence[str], size: int) -> Iterator[NDArray[Any]]:
+    """The channels' values, as (row, channel), for about `size` lines at a time."""
+    names = Names(channels)
+    with opened_text(path, errors="replace") as file:  # a board prints any bytes while it starts
+        top, labels = list(islice(file, _LINES_SEARCHED)), Labels(names)
         try:
-            header, lines, lines_read = _find_header(file, names)
-            while block := list(islice(lines, size)):
-                values, count = _parse_at_once(block, header), len(block)
-                if values is None:
-                    values, count = _parse_cell_by_cell(block, lines, header, lines_read)
-                lines_read += count
-                yield values
-        except (InputError, csv.Error) as error:
+            if header := _find_header(top, names):
+                yield from _table_blocks(chain(top[header.last_line :], file), header, channels, size)
+            elif any(map(labels.are_all_in, top)):
+                for rows in batched(labels.rows(chain(top, file)), size, strict=False):
+                    yield _numbers(rows, channels)
+            else:
+                raise InputError(_what_is_lacking("".join(top), channels))
+        except InputError as error:
             raise InputError(f"{path}: {error}") from error
 
 
-def _find_header(file: Iterable[str], names: Sequence[str]) -> tuple[_Header, Iterator[str], int]:
-    """Also gives the lines below it, and its own line number."""
-    wanted = [_plain(name) for name in names]
-    nearest: list[str] = []
-    copies = dict(zip(_DELIMITERS, tee(file, len(_DELIMITERS)), strict=True))
-    readers = {delimiter: _reader(lines, delimiter) for delimiter, lines in copies.items()}
-    for _ in range(_ROWS_SEARCHED_FOR_THE_HEADER):
-        for delimiter, reader in readers.items():
-            cells = [_plain(cell) for cell in next(reader, [])]
-            if set(wanted) <= set(cells):
-                if twice := [name for name in wanted if cells.count(name) > 1]:
-                    raise InputError(f"the header names {twice[0]!r} twice")
-                columns = {name: cells.index(_plain(name)) for name in names}
-                return _Header(delimiter, len(cells), columns), copies[delimiter], reader.line_num
-            nearest = max(nearest, cells, key=lambda row: len(set(row) & set(wanted)))
-    if not nearest:
-        raise InputError(f"found no header; it must name the input channels: {','.join(names)}")
-    missing = next(name for name in wanted if name not in nearest)
-    raise InputError(f"the header lacks the channel {missing!r}")
+def _find_header(top: list[str], names: Names) -> _Header | None:
+    for start in range(len(top)):
+        for delimiter in ",;\t":
+            with suppress(csv.Error):  # a quote in a title or among boot bytes
+                reader = _reader(map(after_boot_bytes, map(undecorated, top[start:])), delimiter)
+                keys = [names.key(cell) for cell in next(reader)]
+                if set(names.keys) <= set(keys):
+                    names.require_each_once(keys, "the header")
+                    width = max(column for column, key in enumerate(keys, 1) if key)
+                    return _Header(start + reader.line_num, delimiter, width, [*map(keys.index, names.keys)])
+    return None
 
 
-def _plain(name: str) -> str:
-    """A leading apostrophe is how a CSV file keeps a spreadsheet from reading a name as a formula."""
-    return name.strip().lstrip("'").casefold()
+def _what_is_lacking(text: str, channels: Sequence[str]) -> str:
+    absent = [name for name in channels if name.casefold() not in text.casefold()]
+    if 3 * text.count("\0") > len(text):
+        return "it seems to be UTF-16 text; save it as UTF-8"
+    if "\ufffd" in text and absent and not any(map(str.isascii, absent)):
+        return "it is not UTF-8 text; save it as UTF-8"
+    if 0 < len(absent) < len(channels):
+        return f"it lacks the channel {absent[0]!r}"
+    return (
+        f"found no header, and no line of label:value, that names every input channel: {','.join(channels)}"
+    )
 
 
-def _reader(lines: Iterable[str], delimiter: str) -> Any:
-    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+def _reader(lines: Iterator[str], delimiter: str) -> Any:
+    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
 
 
-def _parse_at_once(block: list[str], header: _Header) -> NDArray[np.int64] | None:
-    """The quick way, for full rows with no quotes and plain digits in the channels. None for any other block."""
-    text, columns = "".join(block), set(header.columns.values())
+def _table_blocks(
+    lines: Iterator[str], header: _Header, channels: Sequence[str], size: int
+) -> Iterator[NDArray[Any]]:
+    done = header.last_line
+    while block := list(islice(lines, size)):
+        if (values := _plain_block(block, header)) is not None:
+            done += len(block)
+        else:
+            reader = _reader(map(undecorated, chain(block, lines)), header.delimiter)
+            values = _numbers(list(_rows(reader, len(block), header, done)), channels)
+            done += reader.line_num  # a quoted cell may reach past the block
+        yield values
+
+
+def _plain_block(block: list[str], header: _Header) -> NDArray[np.int64] | None:
+    """A shortcut for long files: full rows with no quotes, and plain digits in the channels."""
+    text = "".join(block)
     if '"' in text or not text.isascii():
         return None
-    fields = [(str(column), np.int64 if column in columns else "S1") for column in range(header.width)]
-    try:
-        with warnings.catch_warnings(action="error"):  # a block of empty lines only warns
-            rows = np.loadtxt(block, np.dtype(fields), comments=None, delimiter=header.delimiter, ndmin=1)
-    except ValueError, Warning:
-        return None
-    return np.stack([rows[str(column)] for column in header.columns.values()], axis=1)
+    fields = [(str(column), np.int64 if column in header.columns else "S1") for column in range(header.width)]
+    with suppress(ValueError, Warning), warnings.catch_warnings(action="error"):  # empty lines only warn
+        rows = np.loadtxt(block, np.dtype(fields), comments=None, delimiter=header.delimiter, ndmin=1)
+        return np.stack([rows[str(column)] for column in header.columns], axis=1)
+    return None
 
 
-def _parse_cell_by_cell(
-    block: list[str], below: Iterator[str], header: _Header, lines_read: int
-) -> tuple[NDArray[Any], int]:
-    """Also gives the count of lines that it took, since a quoted cell may reach `below` the block."""
-    reader, rows = _reader(chain(block, below), header.delimiter), []
-    last, width = max(header.columns.values()), header.width
-    while reader.line_num < len(block):
-        cells = next(reader)
-        line = lines_read + reader.line_num
+def _rows(reader: Any, count: int, header: _Header, done: int) -> Iterator[Row]:
+    while reader.line_num < count:
+        line = done + reader.line_num + 1
+        try:
+            cells = next(reader)
+        except csv.Error as error:
+            raise InputError(f"line {line} is not valid CSV: {error}") from error
         if "".join(cells).strip():
-            if len(cells) <= last or "".join(cells[width:]).strip():
-                raise InputError(f"line {line} has {len(cells)} cells, but the header has {width}")
-            rows.append([_whole(cells[column], line, name) for name, column in header.columns.items()])
-    return np.array(rows).reshape(-1, len(header.columns)), reader.line_num
+            if len(cells) < header.width or "".join(cells[header.width :]).strip():
+                raise InputError(f"line {line} has {len(cells)} cells, but the header has {header.width}")
+            yield line, [cells[column] for column in header.columns]
+
+
+def _numbers(rows: Sequence[Row], channels: Sequence[str]) -> NDArray[Any]:
+    values = [
+        _whole(cell, line, name) for line, cells in rows for cell, name in zip(cells, channels, strict=True)
+    ]
+    return np.array(values).reshape(-1, len(channels))
 
 
 def _whole(cell: str, line: int, name: str) -> int:
