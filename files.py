@@ -1,9 +1,12 @@
 """Reading users' files with clear errors, and writing so that a crash leaves the old file or the new."""
 
+import atexit
 import difflib
 import json
 import os
 import secrets
+import shutil
+import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -79,9 +82,19 @@ def parse_versioned(text: str, source: PathLike, kind: str, version: int) -> dic
 
 
 def cache_folder(purpose: str) -> Path:
-    """Where compiled code is kept between runs. Deleting it costs only time."""
-    root = os.environ.get("EVOFLASH_CACHE") or platformdirs.user_cache_dir("evoflash")
-    return Path(root) / purpose
+    """A writable folder where compiled code is kept between runs. Deleting it costs only time."""
+    folder = Path(os.environ.get("EVOFLASH_CACHE") or platformdirs.user_cache_dir("evoflash")) / purpose
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryFile(dir=folder, buffering=0) as probe:
+            probe.write(b"0")  # a full disk still makes empty files
+    except OSError:
+        # A fresh name, since code is run from it and another user could prepare a known one.
+        root = os.environ["EVOFLASH_CACHE"] = tempfile.mkdtemp(prefix="evoflash-cache-")  # children share it
+        atexit.register(shutil.rmtree, root, ignore_errors=True)
+        folder = Path(root) / purpose
+        folder.mkdir()
+    return folder.absolute()
 
 
 def spreadsheet_text(name: str) -> str:

@@ -1,6 +1,7 @@
 """What the commands print: results on standard output, progress on standard error."""
 
 import csv
+import io
 import json
 import sys
 import time
@@ -87,6 +88,8 @@ def table(header: Sequence[str], rows: NDArray[np.int32], as_json: bool) -> None
     if as_json:
         show({"channels": header, "rows": rows.tolist()}, (), as_json)
         return
+    if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
+        sys.stdout.reconfigure(encoding="utf-8")  # a saved table keeps its names, whatever the console has
     csv.writer(sys.stdout, lineterminator="\n").writerow(map(spreadsheet_text, header))
     line = ",".join(["%d"] * len(header)) + "\n"
     for first in range(0, len(rows), _ROWS_PRINTED_AT_ONCE):

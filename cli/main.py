@@ -1,6 +1,7 @@
 """The command line. Each command imports its work only when called, so that it starts quickly."""
 
 import gc
+import io
 import sys
 from typing import Annotated
 lazy from importlib.metadata import version
@@ -42,6 +43,8 @@ def _options(
 
 def main() -> None:
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a console may lack the letters of a name
     try:
         app(prog_name="evoflash")
     except EvoflashError as error:

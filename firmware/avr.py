@@ -65,10 +65,9 @@ class Avr:
 
 @cache
 def _shim() -> ctypes.CDLL:
-    library = cache_folder("simavr").absolute() / f"{hashlib.sha256(SHIM.read_bytes()).hexdigest()[:16]}.so"
+    library = cache_folder("simavr") / f"{hashlib.sha256(SHIM.read_bytes()).hexdigest()[:16]}.so"
     try:
         if not library.exists():
-            library.parent.mkdir(parents=True, exist_ok=True)
             with tempfile.TemporaryDirectory(dir=library.parent) as scratch:
                 draft = Path(scratch) / library.name
                 command = ["cc", "-O2", "-shared", "-fPIC", str(SHIM), "-o", str(draft), "-lsimavr", "-lelf"]

@@ -71,7 +71,7 @@ def find_compiler(board: NativeBoard, choice: str | None) -> Compiler:
 
 
 def _run_compiler(command: Sequence[str], folder: Path, name: str) -> str:
-    caches = {"ZIG_GLOBAL_CACHE_DIR": cache_folder("zig").absolute(), "ZIG_LOCAL_CACHE_DIR": folder / "cache"}
+    caches = {"ZIG_GLOBAL_CACHE_DIR": cache_folder("zig"), "ZIG_LOCAL_CACHE_DIR": folder / "cache"}
     try:
         run = subprocess.run(
             command,

@@ -99,7 +99,7 @@ def _load(name: str, source: str, body: Callable[..., int], signature: Any) -> N
                 write_atomically(stub, source)
             module.compiled = numba.cfunc(signature, cache=True, error_model="numpy")(module.entry)
         except InputError, OSError, RuntimeError, EOFError, pickle.UnpicklingError:
-            # The cache is read-only, or a power cut damaged it. The next run renews it.
+            # A power cut damaged the cache, or part of it is read-only. The next run renews it.
             with suppress(OSError):
                 for file in [*stub.parent.glob(f"__pycache__/{name}.*"), stub]:
                     file.unlink()
