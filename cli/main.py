@@ -1,6 +1,7 @@
 """The command line. Each command imports its work only when called, so that it starts quickly."""
 
 import gc
+import io
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -45,6 +46,8 @@ def _options(
 def main() -> None:
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     end_a_stuck_task_at_the_second_ctrl_c(str(Path(__file__).parents[1] / "evolve" / "engine"))
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a console may lack the letters of a name
     try:
         app(prog_name="evoflash")
     except EvoflashError as error:

@@ -21,12 +21,13 @@ _listeners: list[tuple[set[Path], set[Path]]] = []  # the files read, and those 
 def noting_reads(files: set[Path]) -> Iterator[None]:
     """Adds the files that Python code reads within the block, but for code and what libraries read for themselves."""
     _listen()
-    _listeners.append(listener := (set(), set()))
+    read, written = set[Path](), set[Path]()
+    _listeners.append((read, written))
     try:
         yield
     finally:
         _listeners.pop()
-        files.update(filter(Path.is_file, listener[0] - listener[1]))
+        files.update(filter(Path.is_file, read - written))
 
 
 @cache
