@@ -114,3 +114,38 @@ def test_a_changed_task_file_is_refused_even_with_only_the_checkpoint_left(tmp_p
     assert "task's code has changed, in slider.py:Slider" in refusal_of(folder)
     (folder / "controller.json").unlink()
     assert "slider.py:Slider or of the family mlp has changed: the champion scored" in refusal_of(folder)
+
+
+@pytest.mark.parametrize(("name", "reason"), [("arrays", "arrays"), ("nan", "NaN"), ("keyframe", "keyframe")])
+def test_a_run_whose_scores_a_mend_changes_is_scored_again_and_goes_on(name, reason, tmp_path, monkeypatch):
+    folder = copy_of(f"0.2.0/{name}", tmp_path)
+    monkeypatch.chdir(folder)
+    stored = api.Controller.load("controller.json")
+    result = api.evolve("experiment.toml", folder, ["search.evaluations=120"])
+    [note] = result.notes
+    assert reason in note
+    assert "scored again" in note
+    assert result.fitness == api.evaluate(result.controller).fitness != stored.fitness
+    assert name == "keyframe" or result.fitness <= {"arrays": 0.31, "nan": 6}[name]
+    assert api.evolve("experiment.toml", folder, ["search.evaluations=180"]).notes == []
+
+
+def test_so_is_a_study(tmp_path):
+    folder = copy_of("0.2.0/arrays", tmp_path)
+    [before] = rows(folder / "study")
+    result = api.study(folder / "study.toml", folder / "study", workers=1)
+    [after] = rows(folder / "study")
+    assert (result.ran, len(result.notes), after["hash"]) == (0, 1, before["hash"])
+    assert float(after["fitness"]) == pytest.approx(float(before["fitness"]) - 20)
+    assert api.Controller.load(folder / "study" / after["controller"]).fitness == float(after["fitness"])
+    assert api.study(folder / "study.toml", folder / "study", workers=1).notes == []
+
+
+@pytest.mark.parametrize("keys", [[], ["reality.vary_start.angle=0"]])
+def test_the_pendulums_keep_the_exact_start_that_they_had(keys, tmp_path):
+    folder = copy_of("0.2.0/cma-es", tmp_path)
+    stored = api.Controller.load(folder / "controller.json")
+    assert api.evaluate(stored).fitness == stored.fitness
+    result = api.evolve(folder / "experiment.toml", folder, keys)
+    assert result.fitness == stored.fitness
+    assert ["reality.vary_start.angle = unset" in note for note in result.notes] == ([] if keys else [True])

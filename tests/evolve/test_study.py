@@ -1,4 +1,5 @@
 import json
+import os
 import signal
 import subprocess
 from pathlib import Path
@@ -120,7 +121,9 @@ def test_ctrl_c_keeps_finished_runs_and_leaves_no_worker(tmp_path):
     gate.mkdir()
     file = write_study(tmp_path, "seeds = 1", f"task.gate = ['', '{gate}']")
     command = [*COMMAND, "study", file, "--out", out, "--workers", "1"]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as client:
+    (scratch := tmp_path / "scratch").mkdir()
+    options = {"stderr": subprocess.PIPE, "text": True, "env": os.environ | {"TMPDIR": str(scratch)}}
+    with subprocess.Popen(command, **options) as client:
         [noted] = wait_until(lambda: list(gate.iterdir()))
         with pytest.raises(InputError, match="another evoflash process"):
             study(file, out)
@@ -128,6 +131,7 @@ def test_ctrl_c_keeps_finished_runs_and_leaves_no_worker(tmp_path):
         assert "Traceback" not in client.communicate(timeout=60)[1]
     assert len(journal(out)) == len(rows(out)) == 1
     wait_until(lambda: not psutil.pid_exists(int(noted.name)))
+    assert not list(scratch.iterdir())
 
 
 @pytest.mark.parametrize(
@@ -146,6 +150,11 @@ def test_ctrl_c_keeps_finished_runs_and_leaves_no_worker(tmp_path):
         ({"case": [{"when": {"task.modules": 2}, "set": {}}]}, "fits no cell"),
         ({"seeds": 10**6, "grid": {"task.modules": [1, 2]}}, "more than 1,000,000 runs"),
         ({"files": ["*.nothing"]}, "no file"),
+        (
+            {"search": {"algorithm": "cma-es"}, "grid": {"controller.family": ["mlp", "neat"]}},
+            "fixed number of real genes.*where controller.family = neat",
+        ),
+        ({"grid": {"reality.vary_start.angel": [0.1]}}, "did you mean 'angle'"),
     ],
 )
 def test_a_mistake_shows_before_anything_is_written(tmp_path, data, message):
@@ -200,3 +209,23 @@ def test_an_edited_table_is_kept_and_a_single_run_stays_out(tmp_path):
     )
     with pytest.raises(api.InputError, match="holds a study"):
         api.evolve(experiment, tmp_path)
+
+
+def test_a_study_outlives_a_table_that_a_spreadsheet_has_locked(tmp_path, monkeypatch):
+    design = {"task": {"name": "coupled-pendulums"}, "search": {"evaluations": 5}}
+    api.study(design | {"seeds": 1}, tmp_path, workers=1)
+    replace = Path.replace
+
+    def as_on_windows(draft, target):
+        if target.name == "results.csv":
+            raise PermissionError(13, "Permission denied")
+        return replace(draft, target)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "replace", as_on_windows)
+        result = api.study(design | {"seeds": 3}, tmp_path, workers=1)
+    assert (result.finished, len(rows(tmp_path, result.table.name)), len(rows(tmp_path))) == (3, 3, 1)
+    assert "locked" in result.notes[0]
+    assert api.study(design | {"seeds": 3}, tmp_path).ran == 0
+    assert len(rows(tmp_path)) == 3
+    assert [path.name for path in tmp_path.glob("*results*.csv")] == ["results.csv"]
