@@ -73,6 +73,7 @@ class NativeBoard(BoardBase):
     kind: Literal["native"] = "native"
     target: str | None = None
     cpu: str | None = None
+    clock_mhz: int | None = Field(default=None, gt=0)
     gcc: str | None = None
     gcc_flags: list[str] = Field(default_factory=list)
     sources: list[str]

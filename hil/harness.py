@@ -23,7 +23,7 @@ from .ports import is_served_here
 from .result import HilResult
 from .seats import Images, Seat, choose_seats
 from .steps import check_closed_loop, check_vectors, time_without_a_task
-from .timing import DeviceTime, Pace, Timing, estimate
+from .timing import DeviceTime, Estimator, Pace, Timing
 
 __all__ = ["HilResult", "hil"]
 
@@ -173,30 +173,22 @@ class _Run:
     def _check_timing(self, result: HilResult, comparison: Comparison, held: list[Image | None]) -> None:
         result.timing = timing = Timing(self.controller.period_us, link=comparison.link_times.spread())
         result.recording.times["link"] = comparison.link_times
-        estimates: dict[str, tuple[int | None, int | None]] = {}
-        faults = []
+        estimator = Estimator(self.controller)
         for seat, image, times in zip(self.seats, held, comparison.device_times, strict=True):
             if doubt := self._doubt(seat) or ("its clock stood still" if not times.worst else None):
-                if image and image.build_hash not in estimates:
-                    estimates[image.build_hash] = estimate(self.controller, image, times)
-                counts = estimates[image.build_hash] if image else (None, None)
-                timing.devices.append(DeviceTime(seat.module, None, doubt, *counts))
+                timing.devices.append(estimator.device_time(seat.module, doubt, image, times))
                 continue
             timing.devices.append(DeviceTime(seat.module, times.spread()))
             result.recording.times[f"module {seat.module}"] = times
             result.worst_step_us = max(result.worst_step_us or 0, times.worst)
-            if times.worst > timing.period_us:
-                faults.append(
-                    f"module {seat.module} is too slow: a step took {times.worst:,} us, "
-                    f"and the period is {timing.period_us:,} us"
-                )
+        faults = [fault for device in timing.devices if (fault := device.too_slow_for(timing.period_us))]
         if self.pace:
             timing.paced_steps, timing.missed_deadlines = self.pace.steps, self.pace.missed
             if self.max_missed is not None and self.pace.missed > self.max_missed:
                 faults.append(
                     f"{self.pace.missed:,} deadlines were missed, and {self.max_missed:,} are allowed"
                 )
-        if faults or all(device.measured for device in timing.devices):
+        if faults or all(device.worst_us for device in timing.devices):
             result.note("timing", "; ".join(faults), f"every step fits the period of {timing.period_us:,} us")
         else:
             result.skip("timing", "not measured on every board")
@@ -211,7 +203,7 @@ class _Run:
         local = [seat.module for seat in self.seats if seat.port and self._doubt(seat)]
         simulated = sorted(set(range(self.modules)) - set(result.board_modules))
         devices = result.timing.devices if result.timing else []
-        untimed = set(result.board_modules) - {device.module for device in devices if device.measured}
+        untimed = set(result.board_modules) - {device.module for device in devices if device.worst_us}
         gaps = {
             f"real hardware: emulated boards stood for {_named(result.emulated_modules)}": result.emulated,
             f"real hardware, it seems: a program on this computer answered for {_named(local)}": local,

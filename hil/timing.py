@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ..evolve.circuit.controller import Controller
-from ..firmware.boards import load_board
+from ..firmware.boards import NativeBoard, load_board
 from ..firmware.image import Image
 from ..firmware.instructions import worst_step_instructions
 
@@ -47,22 +47,36 @@ class Times:
 
 @dataclass(frozen=True)
 class DeviceTime:
-    """A board's own time for a step. Where it is not `measured`, a count on an emulated chip may estimate it."""
+    """A board's own time for a step. Where it is not `measured`, a count on an emulated chip may stand in.
+
+    `estimated_us` comes from counted cycles, and is exact. `least_us` gives each counted instruction one cycle.
+    """
 
     module: int
     measured: Spread | None = None
     not_measured: str | None = None
     estimated_instructions: int | None = None
     estimated_us: int | None = None
+    least_us: int | None = None
+
+    @property
+    def worst_us(self) -> int | None:
+        return self.measured.worst_us if self.measured else self.estimated_us
+
+    def too_slow_for(self, period_us: int) -> str | None:
+        if (self.worst_us or self.least_us or 0) <= period_us:
+            return None
+        took = f"took {self.worst_us:,}" if self.worst_us else f"takes at least {self.least_us:,}"
+        return f"module {self.module} is too slow: a step {took} us, and the period is {period_us:,} us"
 
     def __str__(self) -> str:
         if self.measured:
             return str(self.measured)
+        if self.estimated_us:
+            return f"worst {self.estimated_us:,} us, from counted cycles ({self.not_measured})"
         text = f"not measured ({self.not_measured})"
         if self.estimated_instructions:
             return f"{text}; estimate: {self.estimated_instructions:,} instructions at worst"
-        if self.estimated_us:
-            return f"{text}; estimate: {self.estimated_us:,} us at worst, from counted cycles"
         return text
 
 
@@ -77,12 +91,24 @@ class Timing:
     missed_deadlines: int | None = None
 
 
-def estimate(controller: Controller, image: Image, times: Times) -> tuple[int | None, int | None]:
-    """The worst step's instructions and microseconds, as far as the board's emulator counts them."""
-    emulator = load_board(image.board_reference).emulator
-    if emulator and emulator.program == "simavr":  # its clock runs on counted cycles
-        return None, times.worst or None
-    return worst_step_instructions(controller, image), None
+class Estimator:
+    """What a board's emulator can count of a step."""
+
+    def __init__(self, controller: Controller) -> None:
+        self._controller = controller
+        self._instructions: dict[str, int | None] = {}  # by build hash, since counting is slow
+
+    def device_time(self, module: int, doubt: str, image: Image | None, times: Times) -> DeviceTime:
+        board = load_board(image.board_reference) if image else None
+        if image is None or not isinstance(board, NativeBoard):
+            return DeviceTime(module, not_measured=doubt)
+        if board.emulator and board.emulator.program == "simavr":  # its clock runs on counted cycles
+            return DeviceTime(module, not_measured=doubt, estimated_us=times.worst or None)
+        if image.build_hash not in self._instructions:
+            self._instructions[image.build_hash] = worst_step_instructions(self._controller, image)
+        count = self._instructions[image.build_hash]
+        least_us = count // board.clock_mhz if count and board.clock_mhz else None
+        return DeviceTime(module, not_measured=doubt, estimated_instructions=count, least_us=least_us)
 
 
 class Pace:

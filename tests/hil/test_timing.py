@@ -10,6 +10,7 @@ from faulty_line import FaultyLine, rewriting
 from tools import require
 
 from evoflash.firmware.build import build
+from evoflash.firmware.emulate import emulate_image
 from evoflash.firmware.instructions import worst_step_instructions
 from evoflash.hil import timing
 from evoflash.hil.harness import hil
@@ -31,13 +32,30 @@ def test_an_emulators_time_is_not_measured_but_estimated(delay, delay_image):
     assert result.timing.link.samples == 100
 
 
-@pytest.mark.parametrize(
-    ("board", "tool", "unit"), [("stm32f405", "qemu-system-arm", "instructions"), ("uno", "avr-gcc", "us")]
-)
-def test_the_other_chips_have_estimates_too(delay, board, tool, unit):
-    require(tool)
-    (device,) = hil(delay, emulate=board).timing.devices
-    assert re.match(rf"not measured \(emulated\); estimate: [\d,]+ {unit} at worst", str(device))
+def test_an_stm32_has_an_estimate_too(delay):
+    require("qemu-system-arm")
+    (device,) = hil(delay, emulate="stm32f405").timing.devices
+    assert re.match(r"not measured \(emulated\); estimate: [\d,]+ instructions at worst", str(device))
+
+
+def test_an_unos_counted_cycles_are_held_against_the_period(delay, tmp_path):
+    require("avr-gcc", "cc")
+    result = hil(delay, emulate="uno")
+    (device,) = result.timing.devices
+    assert (result.passed, result.checks[-1].outcome) == (True, "passed")
+    assert str(device) == f"worst {device.estimated_us:,} us, from counted cycles (emulated)"
+    assert not any("time of a step" in gap for gap in result.not_covered)
+
+    hurried = replace(delay, period=device.estimated_us / 2e6)
+    assert hil(hurried, emulate="uno").failure.startswith("module 0 is too slow: a step took")
+    with emulate_image(build(hurried, tmp_path, board="uno")) as served:
+        assert "too slow" in hil(hurried, ports=[served.port]).failure
+
+
+def test_more_instructions_than_the_period_has_cycles_fail(delay, delay_image):
+    least_us = worst_step_instructions(delay, delay_image) // 16
+    result = hil(replace(delay, period=(least_us - 1) / 1e6), emulate="microbit")
+    assert result.failure.startswith(f"module 0 is too slow: a step takes at least {least_us:,} us")
 
 
 @pytest.mark.parametrize(("worst", "fits"), [(10_000, True), (10_001, False)])
