@@ -110,6 +110,7 @@ def _settings(controller: Controller, board: PythonBoard, wiring: Wiring) -> dic
         "ACTUATORS": [tuple(actuator) for actuator in wiring.actuators],
         "NEIGHBOURS": _neighbours(board, wiring),
         "ARM_PIN": wiring.arm_pin,
+        "ARM_PIN_NAME": wiring.arm_pin_name,
         "AUTOSTART_MS": wiring.autostart_ms,
         "WATCHDOG_MS": wiring.watchdog_ms,
         "PATIENCE_US": wiring.patience_us,

@@ -5,6 +5,7 @@ hard resets, a watchdog, and Ctrl-C on the serial line. SIGUSR1 cycles the power
 
     files/                  the board's file system
     pin_N                   the level that input N reads, as a number in text
+    backup_N                a word of the memory that outlives every reset but a loss of power
     outputs                 a line for each change of an output pin, and for each hard reset
     uartN_rx, uartN_tx      named pipes
 
@@ -37,9 +38,10 @@ class Chip:
         self._folder = folder
         self._orders, self._orders_end = os.pipe()
         self._watchdog_due: float | None = None
-        self._cause = POWER_ON_RESET
+        self._cause, self._started = POWER_ON_RESET, time.monotonic()
         self.power_cycle = self._muted = False
         self._recent = b""
+        self._lose_power()
         self._boot(raw=False)
 
     def sources(self) -> list[int]:
@@ -98,9 +100,16 @@ class Chip:
         self.stop()
         self._obey()
         self._watchdog_due, self._cause, self.power_cycle = None, cause, False
+        self._started = time.monotonic()
+        if cause == POWER_ON_RESET:
+            self._lose_power()
         with (self._folder / "outputs").open("a") as log:
             log.write(f"reset cause {cause}\n")
         self._boot(raw=False)
+
+    def _lose_power(self) -> None:
+        for word in self._folder.glob("backup_*"):
+            word.unlink()
 
     def _boot(self, raw: bool) -> None:
         self._raw = self._muted = raw
@@ -113,6 +122,7 @@ class Chip:
                 "PATH": os.environ["PATH"],
                 "EVOFLASH_BENCH": str(self._orders_end),
                 "EVOFLASH_RESET_CAUSE": str(self._cause),
+                "EVOFLASH_UPTIME_MS": str(round(1000 * (time.monotonic() - self._started))),
             },
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,

@@ -17,7 +17,7 @@ from ..errors import DeviceError
 from .flasher_process import run_flasher
 from .image import Image
 from .micropython_build import CONFIG, MAIN
-from .serial_ports import BAUD, Place
+from .serial_ports import BAUD, Place, close_port
 
 CTRL_B, CTRL_C, PROMPT = b"\x02", b"\x03", b">>> "
 LISTEN_SECONDS = 0.5  # longer than the pause by which the runtime knows a Ctrl-C
@@ -96,10 +96,11 @@ def _reach_repl(place: Place) -> None:
 
 def _prompts(port: str, keys: bytes) -> bool:
     try:
-        with serial.serial_for_url(
-            port, BAUD, timeout=LISTEN_SECONDS, write_timeout=1, exclusive=True
-        ) as line:
+        line = serial.serial_for_url(port, BAUD, timeout=LISTEN_SECONDS, write_timeout=1, exclusive=True)
+        try:
             line.write(keys)
             return bool(line.read_until(PROMPT).endswith(PROMPT))
+        finally:
+            close_port(line)
     except OSError:
         return False

@@ -32,6 +32,7 @@ REFUSED_NOT_TESTING = 5
 REFUSED_NOT_DISARMED = 6
 REFUSED_NOT_WIRED = 7
 REFUSED_NO_HEARTBEAT = 8
+REFUSED_SWITCH_OPEN = 9  # the pin's name follows
 
 STATE_DISARMED = 0
 STATE_TEST = 1
@@ -55,10 +56,16 @@ RESET_OTHER = 4
 STORED_REPLIES = 4
 RECEIVE_BYTES = 127
 MISSES_TO_STOP = 3
-ARM_PIN_TICKS = 3
 FULL_SCALE = 4096  # of an ADC reading and of a PWM duty
 
+# The arm switch arms when it has been open and then closed, each for longer than a contact bounces.
+SWITCH_OPEN_US = 250_000
+SWITCH_CLOSED_US = 100_000
+SWITCH_READ_EVERY_US = 2000
+SWITCH_LONGEST_GAP_US = 10_000  # two readings say nothing of a longer time between them
+
 ANY_MODULE = 0xFF
+PIN_NAME_BYTES = 14  # so that a refusal is no longer than a status
 BOARD_NAME_BYTES = 16
 CONTROLLER_HASH_BYTES = 16
 BUILD_HASH_BYTES = 8

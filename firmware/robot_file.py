@@ -51,7 +51,7 @@ class _Wire(Options):
     def _check_source(self, *pin_keys: str) -> None:
         if sum(getattr(self, key) is not None for key in pin_keys) + self.hook != 1:
             raise ValueError(f"give exactly one of {', '.join(pin_keys)} and hook = true")
-        if self.hook and (unused := self.model_fields_set - {"hook", "limits", "safe"}):
+        if self.hook and (unused := self.model_fields_set - {"hook", "limits", "safe", "safe_raw"}):
             raise ValueError(f"{min(unused)} is for a pin; a hook does its own conversion")
 
 
@@ -71,12 +71,15 @@ class Actuator(_Wire):
     servo: Pin = None
     pulse_us: Pulses = Field(default_factory=lambda: [1000, 2000])
     safe: RawValue | None = None
+    safe_raw: RawValue | None = None
     safe_duty: int = Field(default=0, ge=0, le=100)
     safe_pulse_us: int | None = None
 
     @model_validator(mode="after")
     def _check(self) -> Self:
         self._check_source("pwm", "servo")
+        if self.safe is not None and self.safe_raw is not None:
+            raise ValueError("give safe or safe_raw, not both")
         if self.direction is not None and self.pwm is None:
             raise ValueError("direction goes with pwm")
         if "safe_duty" in self.model_fields_set and self.pwm is None:

@@ -1,9 +1,11 @@
 """Finds a module's serial port, and finds it again when the system has renumbered it."""
 
 import os
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from serial import Serial
 from serial.tools.list_ports import comports
 
 from ..errors import DeviceError, InputError
@@ -21,6 +23,18 @@ def device_of(port: str) -> str:
     if not is_url(port):
         return os.path.realpath(port)
     return port.partition("?")[0].replace("://localhost:", "://127.0.0.1:")
+
+
+def close_port(line: Serial) -> None:
+    """Windows would drop DTR before RTS, which resets an ESP32; and that looks like power-on, so it autostarts."""
+    with suppress(OSError):  # not every port has these lines
+        line.rts = False
+        line.dtr = False
+    connection = getattr(line, "_socket", None)  # pyserial leaves it open if the far end has reset it
+    with suppress(OSError):
+        line.close()
+    if connection:
+        connection.close()
 
 
 @dataclass(frozen=True)

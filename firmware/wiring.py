@@ -9,7 +9,7 @@ from ..evolve.circuit.channels import Channel
 from ..evolve.circuit.controller import Controller
 from ..files import suggest
 from .boards import Board, NativeBoard
-from .protocol import FULL_SCALE
+from .protocol import FULL_SCALE, PIN_NAME_BYTES
 from .robot_file import Actuator, Module, Sensor
 
 DEFAULT_WATCHDOG_MS = 250
@@ -60,6 +60,7 @@ class Wiring(NamedTuple):
     left: int | None
     right: int | None
     arm_pin: object
+    arm_pin_name: bytes
     autostart_ms: int
     watchdog_ms: int
     patience_us: int
@@ -67,7 +68,7 @@ class Wiring(NamedTuple):
 
 def wire(controller: Controller, board: Board, module: Module) -> Wiring:
     if not module.wired:
-        return Wiring(False, [], [], None, None, None, 0, 0, 0)
+        return Wiring(False, [], [], None, None, None, b"", 0, 0, 0)
     try:
         return _wire(controller, board, module)
     except InputError as error:
@@ -101,6 +102,7 @@ def _wire(controller: Controller, board: Board, module: Module) -> Wiring:
         left=module.left,
         right=module.right,
         arm_pin=pins.take("digital", module.arm_pin, "arm_pin"),
+        arm_pin_name=b"" if module.arm_pin is None else str(module.arm_pin).encode()[:PIN_NAME_BYTES],
         autostart_ms=module.autostart_ms if module.autostart else 0,
         watchdog_ms=watchdog_ms,
         patience_us=patience_us,
@@ -152,6 +154,29 @@ def _refuse_physical(channel: Channel, key: str, pair: list[int] | None) -> None
             )
 
 
+def _physical(channel: Channel, raw: int) -> str:
+    value = (
+        round(raw + channel.offset / channel.scale) * channel.scale
+    )  # in whole steps, so that 0 reads as 0
+    return f"{value:.4g} {channel.unit}".rstrip()
+
+
+def _safe(channel: Channel, actuator: Actuator) -> int:
+    """Where raw 0 is not the physical 0, a `safe` of 0 that was meant as "off" would drive the motor."""
+    if actuator.safe is None:
+        return channel.safe if actuator.safe_raw is None else actuator.safe_raw
+    written, meant = actuator.safe, _raw(channel, actuator.safe)
+    far_apart = channel.scale < FINE_SCALE or _raw(channel, 0.0) != 0
+    if far_apart and channel.low <= meant <= channel.high and written not in (meant, channel.safe):
+        remedy = "leave safe out" if meant == channel.safe else f"write safe_raw = {meant}"
+        raise InputError(
+            f"{channel.name}: safe = {written} looks like {channel.unit or 'physical units'}, but a robot file "
+            f"takes raw values, and raw {written} is {_physical(channel, written)}. For "
+            f"{_physical(channel, meant)}, {remedy}; if you do mean raw {written}, write safe_raw = {written}"
+        )
+    return written
+
+
 def _check_offset(channel: Channel, offset: int) -> None:
     if abs(offset) > channel.high - channel.low:
         raise InputError(f"the offset of {channel.name} is larger than its whole range")
@@ -175,7 +200,7 @@ def _sensor(channel: Channel, sensor: Sensor, pins: _Pins) -> SensorWire:
 
 def _actuator(channel: Channel, actuator: Actuator, pins: _Pins) -> ActuatorWire:
     low, high = _limits(channel, actuator.limits)
-    safe = channel.safe if actuator.safe is None else actuator.safe
+    safe = _safe(channel, actuator)
     if not low <= safe <= high:
         raise InputError(f"the safe value of {channel.name}, {safe}, is outside its limits, {[low, high]}")
     reach = channel.high - channel.low
@@ -232,6 +257,6 @@ def _check_safe_pulse(channel: Channel, wired: ActuatorWire, declared: int | Non
     if abs(pulse - wanted) > SERVO_DEAD_BAND_US:
         raise InputError(
             f"{channel.name} would get pulses of {pulse} us while disarmed, not {wanted} us, from its safe value "
-            f"of raw {wired.safe}. Look at its sign, offset and safe value or, if nothing turns at that pulse, "
-            f"write safe_pulse_us = {pulse}"
+            f"of {_physical(channel, wired.safe)} (raw {wired.safe}). If nothing turns at that pulse, write "
+            f"safe_pulse_us = {pulse}; if something does, look at its sign, offset and safe value"
         )

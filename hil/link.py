@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from ..errors import DeviceError
 from ..firmware import protocol
-from ..firmware.serial_ports import BAUD
+from ..firmware.serial_ports import BAUD, close_port
 from .ports import open_port, why_no_handshake
 
 BITS_PER_BYTE = 10
@@ -30,7 +30,14 @@ REFUSALS = {
     protocol.REFUSED_NOT_DISARMED: "it is not disarmed",
     protocol.REFUSED_NOT_WIRED: "its image has no wiring; flash it from a robot file",
     protocol.REFUSED_NO_HEARTBEAT: "arming needs a heartbeat",
+    protocol.REFUSED_SWITCH_OPEN: "its arm switch on pin {pin} is open; closing the switch arms it",
 }
+
+# Opening a port resets many boards, so the first frames may reach a bootloader. Those of AVRs take ASCII for
+# commands, and start at 0x1B; an STM32's starts at 0x7F, SAM-BA at 0x80 and an ESP's at 0xC0. Ctrl-C would end
+# a MicroPython board's start-up.
+BOOTLOADER_BYTES = frozenset([0x03, *range(0x1B, 0x81), 0xC0])
+NONCE_STRIDE = 40_503  # odd, so it reaches every nonce, and large, so neighbours lead to different ones
 
 
 class NoHandshake(DeviceError):
@@ -68,8 +75,7 @@ class Link:
         self.port, self.baud = port, baud
         self.traffic = Traffic(port)
         self.samples: deque[tuple[int, bytes]] = deque()  # counter and payload, heard while awaiting replies
-        self._nonce = secrets.randbits(16)
-        self._counter = 0
+        self._nonce = self._counter = 0
         self._pending: deque[_Request] = deque()
         self._unread = self._heard = b""
         self._has_answered = self._echoed = False
@@ -78,8 +84,7 @@ class Link:
         self._serial = open_port(port, baud)
 
     def close(self) -> None:
-        with suppress(OSError):
-            self._serial.close()
+        close_port(self._serial)
 
     def send(self, kind: int, payload: bytes = b"") -> None:
         """Gives up on any earlier request."""
@@ -88,6 +93,8 @@ class Link:
 
     def send_ahead(self, kind: int, payload: bytes) -> None:
         """Adds a request to those under way. `window` says how many there may be."""
+        if not self._has_answered:  # there is no session yet, so both are free
+            self._nonce, self._counter = harmless_nonce(kind, payload), 0
         self._counter = (self._counter + 1) & 0xFFFF
         request = _Request(kind, self._counter, protocol.encode(kind, self._nonce, self._counter, payload))
         self._pending.append(request)
@@ -159,7 +166,8 @@ class Link:
         elif kind != protocol.REFUSAL:
             return
         elif not skipped or payload != bytes([protocol.REFUSED_OUT_OF_ORDER]):
-            reason = REFUSALS.get(int.from_bytes(payload), "it gave no known reason")
+            reason = REFUSALS.get(int.from_bytes(payload[:1]), "it gave no known reason")
+            reason = reason.format(pin=payload[1:].decode(errors="replace"))
             raise DeviceError(f"the board on {self.port} refused a request: {reason}")
         # A line keeps its order, so what was sent earlier and is still unanswered has been lost.
         for lost in (each for each in skipped if each.position < request.position):
@@ -218,6 +226,15 @@ class Link:
         return DeviceError(
             f"the board on {self.port} fell silent for {PATIENCE_SECONDS:g} s; it hangs, or lost its power"
         )
+
+
+def harmless_nonce(kind: int, payload: bytes) -> int:
+    """A random one with which a first request, as encoded and with its CRC, means nothing to a bootloader."""
+    first = secrets.randbits(16)
+    nonces = ((first + step * NONCE_STRIDE) & 0xFFFF for step in range(0x10000))
+    return next(
+        each for each in nonces if BOOTLOADER_BYTES.isdisjoint(protocol.encode(kind, each, 1, payload))
+    )
 
 
 def window(payload_bytes: int) -> int:

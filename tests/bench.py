@@ -111,7 +111,7 @@ class BenchModule:
         self._library, self._now = library, 2**32 - 300_000  # the clock wraps early on
         self.reset(protocol.RESET_POWER)
 
-    def reset(self, cause, switch_open=True):
+    def reset(self, cause, switch_open=False):
         fresh = shutil.copy(self._library, self._library.with_name(f"boot{next(self._boots)}.so"))
         self.c = ctypes.CDLL(fresh)
         self.pins = (ctypes.c_uint16 * 256).in_dll(self.c, "bench_pins")

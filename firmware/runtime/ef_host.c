@@ -125,6 +125,9 @@ static uint8_t objection(uint8_t kind, size_t length)
                : !EF_WIRED                              ? EF_REFUSED_NOT_WIRED
                : ef_status.state != EF_STATE_DISARMED   ? EF_REFUSED_NOT_DISARMED
                : ef_get16(request + EF_HEADER_BYTES) == 0 ? EF_REFUSED_NO_HEARTBEAT
+#ifdef EF_ARM_PIN
+               : ef_switch_forbids_arming()             ? EF_REFUSED_SWITCH_OPEN
+#endif
                                                         : 0;
     default:
         return EF_REFUSED_UNKNOWN_KIND;
@@ -186,8 +189,12 @@ static void answer(size_t payload_length)
         ef_line_send(&line, reply->frame, reply->end);
     } else {
         uint8_t *to = put_reply_header(unstored, EF_REFUSAL);
-        *to = reason;
-        ef_line_send(&line, unstored, to + 1);
+        *to++ = reason;
+#ifdef EF_ARM_PIN
+        static const uint8_t pin_name[] = EF_ARM_PIN_NAME;
+        to = put_bytes(to, pin_name, reason == EF_REFUSED_SWITCH_OPEN ? sizeof pin_name : 0);
+#endif
+        ef_line_send(&line, unstored, to);
     }
 }
 

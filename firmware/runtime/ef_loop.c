@@ -81,26 +81,43 @@ void ef_begin_test(void)
     controller_reset(&ef_controller);
 }
 
+#ifdef EF_ARM_PIN
+static bool switch_is_off;
+
+bool ef_switch_forbids_arming(void)
+{
+    return switch_is_off;
+}
+
+/* The switch is off from the first open reading until it has stayed closed. */
 static void watch_arm_switch(void)
 {
-#ifdef EF_ARM_PIN
-    static bool was_open, settled_open;
-    static uint8_t ticks; /* for which it has been as it is */
+    static bool was_open, arms_on_closing;
+    static uint32_t last_read, steady_us;
 
     const bool open = ef_port_input(EF_ARM_PIN);
-    if (open && !was_open && ticks > 0) {
-        ef_disarm();
-    }
-    ticks = (uint8_t)(open != was_open ? 1 : ticks + (ticks < EF_ARM_PIN_TICKS));
-    was_open = open;
-    if (ticks == EF_ARM_PIN_TICKS) {
-        if (!open && settled_open) {
+    const uint32_t now = ef_port_microseconds(), gap = now - last_read;
+    last_read = now;
+    if (open != was_open) {
+        was_open = open;
+        steady_us = 0;
+        if (open) {
+            switch_is_off = true;
+            ef_disarm();
+        }
+    } else if (steady_us < (open ? EF_SWITCH_OPEN_US : EF_SWITCH_CLOSED_US)) {
+        steady_us += gap < EF_SWITCH_LONGEST_GAP_US ? gap : EF_SWITCH_LONGEST_GAP_US;
+    } else if (open) {
+        arms_on_closing = true;
+    } else {
+        switch_is_off = false;
+        if (arms_on_closing) {
+            arms_on_closing = false;
             ef_arm(0);
         }
-        settled_open = open;
     }
-#endif
 }
+#endif
 
 /* A flasher's reset looks like any other, so the delay leaves its handshake the time to cancel the start. */
 static void watch_autostart(void)
@@ -150,7 +167,6 @@ static void tick(void)
 {
     due = (step_had_to_wait ? ef_port_microseconds() : due) + TICK_US;
     step_had_to_wait = false;
-    watch_arm_switch();
     watch_autostart();
     if (ef_status.state == EF_STATE_RUNNING) {
         control_step();
@@ -200,6 +216,9 @@ void ef_start(void)
 
 uint32_t ef_poll(void)
 {
+#ifdef EF_ARM_PIN
+    watch_arm_switch();
+#endif
     bool busy = ef_host_poll();
     busy |= ef_neighbours_poll();
     if (time_until_heartbeat_is_lost() <= 0) {
@@ -215,6 +234,9 @@ uint32_t ef_poll(void)
     }
     busy |= ef_neighbours_pump();
     busy |= ef_host_pump();
-    const int32_t idle = until_tick < until_lost ? until_tick : until_lost;
+    int32_t idle = until_tick < until_lost ? until_tick : until_lost;
+#ifdef EF_ARM_PIN
+    idle = idle < (int32_t)EF_SWITCH_READ_EVERY_US ? idle : (int32_t)EF_SWITCH_READ_EVERY_US;
+#endif
     return busy || idle < 0 ? 0 : (uint32_t)idle;
 }

@@ -34,6 +34,8 @@ static inline void ef_count(uint16_t *counter)
 
 /* A heartbeat limit of 0 is none. */
 void ef_arm(uint16_t heartbeat_ms);
+/* Only with an arm pin. */
+bool ef_switch_forbids_arming(void);
 void ef_heartbeat(void);
 void ef_cancel_autostart(void);
 void ef_disarm(void);

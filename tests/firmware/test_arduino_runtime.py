@@ -83,6 +83,23 @@ def test_armed_it_drives_and_a_hung_hook_ends_in_safe_values(tmp_path):
     assert settled_duty(4000, 0.3) == pytest.approx(0.5, abs=0.02)
 
 
+def test_an_open_switch_refuses_the_host_and_closing_it_arms(tmp_path):
+    image = build_module(
+        passing_through(), Module.model_validate({**WIRING, "arm_pin": 7}), tmp_path / "libraries"
+    )
+    chip = Avr(compiled(image, tmp_path / "build").read_bytes())
+    chip.set_analogue(2, 4000)
+    chip.set_digital(7, True)
+    chip.elapse(0.4)
+    chip.exchange(protocol.encode(protocol.HELLO, 1, 1, b"\x01"))
+    reply = chip.exchange(protocol.encode(protocol.ARM, 1, 2, struct.pack("<H", 60000)))
+    assert reply == protocol.encode(protocol.REFUSAL, 1, 2, bytes([protocol.REFUSED_SWITCH_OPEN]) + b"7")
+    assert chip.duty(5, 0.1) == pytest.approx(0.5, abs=0.02)
+    chip.set_digital(7, False)
+    chip.elapse(0.2)
+    assert chip.duty(5, 0.1) > 0.7
+
+
 def test_a_module_with_two_neighbours_builds_for_a_mega(tmp_path):
     module = Module.model_validate({**WIRING, "id": 1, "left": 0, "right": 2, "arm_pin": 7})
     image = build_module(passing_through(), module, tmp_path / "libraries")

@@ -21,6 +21,7 @@ from evoflash.firmware.build import build, build_robot
 from evoflash.firmware.emulate import emulate_chain, emulate_image
 from evoflash.firmware.protocol import STATE_DISARMED, STATE_RUNNING, STATE_STOPPED, STATE_TEST
 from evoflash.hil.harness import hil
+from evoflash.hil.monitor import monitor
 
 CONTROLLER = talking_controller()
 LOW, HIGH = CONTROLLER.interface.outputs[0].range
@@ -224,8 +225,23 @@ def test_a_switch_runs_an_uno_with_no_host(tmp_path):
     uno = Uno(tmp_path, {"pwm": "D5"}, arm_pin="D2")
     for is_open in (True, False, True):
         uno.chip.set_digital(2, is_open)
-        uno.chip.elapse(0.25)
+        uno.chip.elapse(0.5)
         assert (uno.duty() == SAFE) == is_open
+
+
+def test_an_open_switch_refuses_the_monitor_by_its_pin(tmp_path):
+    with (
+        emulate_image(Uno(tmp_path, {"pwm": "D5"}, arm_pin="D12").image) as board,
+        pytest.raises(DeviceError, match="arm switch on pin D12 is open"),
+    ):
+        monitor(CONTROLLER, ports=[board.port], arm=True, seconds=0)
+
+
+def test_a_brown_out_that_ram_did_not_outlive_is_no_power_on(tmp_path):
+    uno = Uno(tmp_path, {"pwm": "D5"}, autostart=True, autostart_ms=1000)
+    uno.chip.reset(BROWN_OUT)  # before it has run, so RAM holds junk
+    uno.chip.elapse(1.3)
+    assert uno.connect().status()[:3] == (STATE_DISARMED, 0, protocol.RESET_BROWN_OUT)
 
 
 def test_an_uno_takes_a_burst_of_requests_and_keeps_their_replies(controller, tmp_path):

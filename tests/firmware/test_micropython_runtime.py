@@ -15,6 +15,7 @@ import serial
 from board_stubs import type_check
 from micropython_bench import bench, join, passing_through, until
 from oracle import Oracle
+from switch_stories import SWITCH_STORIES
 from tools import require
 
 from evoflash.errors import DeviceError, InputError
@@ -232,12 +233,100 @@ def test_the_switch_arms_only_after_it_was_seen_open(tmp_path):
         board.hello()
         assert board.log(MOTOR) == [0, SAFE_DUTY]
         board.set_pin(SWITCH, 1)
-        time.sleep(0.5)
+        time.sleep(1)
         board.set_pin(SWITCH, 0)
         until(lambda: board.log(MOTOR)[-1] == FULL_DUTY)
         board.set_pin(SWITCH, 1)
         until(lambda: board.log(MOTOR)[-1] == SAFE_DUTY)
         assert board.status().state == protocol.STATE_DISARMED
+
+
+SWITCH_IN_SIMULATED_TIME = """
+import sys
+class time:
+    now = 0
+    ticks_us = staticmethod(lambda: time.now)
+    ticks_diff = staticmethod(lambda new, old: new - old)
+sys.modules["time"] = time
+from ef_switch import ARM, NOTHING, Switch
+switch, armed = Switch(), False
+for is_open, milliseconds, expected in %r:
+    for _ in range(milliseconds):
+        time.now += 1000
+        order = switch.order(is_open)
+        armed = armed if order == NOTHING else order == ARM
+    assert armed == expected
+"""
+
+
+@pytest.mark.parametrize("story", SWITCH_STORIES)
+def test_only_a_deliberate_use_of_the_switch_arms(story, tmp_path):
+    require("micropython")
+    folder = build(passing_through(), tmp_path, board="micropython").files[0].parent
+    subprocess.run(
+        ["micropython", "-c", SWITCH_IN_SIMULATED_TIME % SWITCH_STORIES[story]], cwd=folder, check=True
+    )
+
+
+def test_an_open_switch_refuses_the_host_by_its_pin(tmp_path):
+    with wired(tmp_path, arm_pin=SWITCH) as board:
+        board.hello()
+        with pytest.raises(DeviceError, match=f"arm switch on pin {SWITCH} is open"):
+            board.arm()
+        board.hello()
+        assert board.status().state == protocol.STATE_DISARMED
+        assert board.log(MOTOR) == [0, SAFE_DUTY]
+
+
+def test_a_soft_reset_never_autostarts_and_the_next_power_on_does(tmp_path):
+    with wired(tmp_path, autostart=True, autostart_ms=2000) as board:
+        board.hello()
+        assert board.status().reset_cause == protocol.RESET_POWER
+        board.hang_up()
+        with serial.Serial(board.port, timeout=10) as line:
+            line.write(b"\x03")
+            line.read_until(b">>> ")
+            line.write(b"\x04")
+        until(lambda: board.log(MOTOR) == [0, SAFE_DUTY] * 2)
+        time.sleep(2.5)  # a handshake within the delay would cancel the start anyway
+        board.hello()
+        status = board.status()
+        assert (status.state, status.reset_cause) == (protocol.STATE_DISARMED, protocol.RESET_OTHER)
+        board.cycle_power()
+        until(lambda: board.log(MOTOR)[-1] == FULL_DUTY)
+
+
+RESET_OF_A_PORT = """
+import sys
+class time:
+    ticks_ms = staticmethod(lambda: %d)
+class machine:
+    PWRON_RESET, WDT_RESET = 1, 3
+    reset_cause = staticmethod(lambda: 1)
+memory = %s
+if memory:
+    machine.mem_backup = staticmethod(lambda: memoryview(memory))
+sys.modules.update(time=time, machine=machine)
+from ef_reset import reset_cause
+print(reset_cause(), reset_cause())
+"""
+
+
+@pytest.mark.parametrize(
+    ("uptime_ms", "memory", "first"),
+    [
+        (500, "bytearray(2048)", protocol.RESET_POWER),
+        (500, "bytearray(1)", protocol.RESET_POWER),
+        (60_000, "bytearray(2048)", protocol.RESET_OTHER),  # the files were copied by hand, then Ctrl-D
+        (500, "None", protocol.RESET_OTHER),
+    ],
+)
+def test_power_on_needs_proof(uptime_ms, memory, first, tmp_path):
+    require("micropython")
+    module = Module.model_validate({"board": "micropython", "autostart": True, **WIRING})
+    folder = build_module(passing_through(), module, tmp_path).files[0].parent
+    said = subprocess.check_output(["micropython", "-c", RESET_OF_A_PORT % (uptime_ms, memory)], cwd=folder)
+    assert list(map(int, said.split())) == [first, protocol.RESET_OTHER]
 
 
 def test_opening_a_switch_that_was_closed_at_boot_stops_what_the_host_armed(tmp_path):

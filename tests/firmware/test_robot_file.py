@@ -42,6 +42,7 @@ def motor(**keys):
         (motor(limits=[5, 1]), "low below high"),
         (motor(limits=[-9000, 0]), "outside its range"),
         (motor(limits=[100, 200]), "the safe value of motor, 0, is outside its limits"),
+        (motor(safe=0, safe_raw=0), "give safe or safe_raw, not both"),
         (motor(sign=2), "should be 1 or -1"),
         ({"sensors": SENSORS | {"a": {"hook": True}}}, "hooks must name the hook file"),
         ({"hooks": "absent.c"}, "cannot read"),
@@ -82,9 +83,9 @@ def wired_for(low, high, sensor=(), **actuator):
     controller = Controller(builder.finish(builder.inputs()), 0.02)
     wires = {
         "sensors": {"a": {"adc": "PA0", **dict(sensor)}},
-        "actuators": {"motor": actuator if "servo" in actuator else {"pwm": "PC6"} | actuator},
+        "actuators": {"motor": actuator if {"servo", "hook"} & set(actuator) else {"pwm": "PC6"} | actuator},
     }
-    module = Module.model_validate({"board": "stm32f405", **wires})
+    module = Module.model_validate({"board": "stm32f405", "hooks": "hooks.c", **wires})
     return wire(controller, load_board(module.board), module).actuators[0]
 
 
@@ -100,7 +101,7 @@ def test_a_bridge_rests_at_the_physical_zero_and_reaches_full_duty(low, high, re
     [
         (-6, {}, 50),
         (-6, {"safe": 0}, 50),
-        (0, {"safe": 0}, 50),
+        (0, {"safe_raw": 0}, 50),
         (0, {"sign": -1}, 100),
         (-6, {"direction": "PB12", "offset": 200}, 10),
         (-6, {"direction": "PB12", "offset": -3}, 1),
@@ -139,6 +140,31 @@ def test_physical_units_are_not_taken_for_raw_values(tmp_path):
     )
     with pytest.raises(InputError, match="offset: should be a raw whole number"):
         load_robot(tmp_path / "robot.toml")
+
+
+@pytest.mark.parametrize(
+    "driver", [{"servo": "PB6"}, {"hook": True}, {"safe_duty": 50}, {"direction": "PB12"}]
+)
+@pytest.mark.parametrize(
+    ("low", "high", "safe", "message"),
+    [
+        (0, 1, 0, "raw 0 is 0.5 V. For 0 V, leave safe out"),
+        (0, 1000, 0, "raw 0 is 500 V. For 0 V, leave safe out"),
+        (0, 180, 90, "For 90 V, write safe_raw = 0; if you do mean raw 90, write safe_raw = 90"),
+        (-6, 6, -6, "For -6 V, write safe_raw = -2047"),
+    ],
+)
+def test_a_safe_value_in_physical_units_is_refused(driver, low, high, safe, message):
+    with pytest.raises(InputError, match=f"safe = {safe} looks like V.*{message}"):
+        wired_for(low, high, **driver, safe=safe)
+
+
+@pytest.mark.parametrize(
+    ("low", "keys", "raw"),
+    [(-6, {"safe": 0}, 0), (0, {"safe": -2047}, -2047), (0, {"safe": 500}, 500), (0, {"safe_raw": 0}, 0)],
+)
+def test_a_safe_value_that_can_only_be_raw_is_taken(low, keys, raw):
+    assert wired_for(low, 6, hook=True, **keys).safe == raw
 
 
 def test_a_hook_file_that_does_not_compile_is_named_with_its_line(tmp_path):

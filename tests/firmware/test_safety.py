@@ -2,11 +2,13 @@
 
 import struct
 import subprocess
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from bench import BOARDS, DIRECTION, HOST, HOST_BOARD, PWM, SERVO, Bench, compile_bench, simulated_chain
 from robots import robot_of, talking_controller
+from switch_stories import SWITCH_STORIES
 
 from evoflash.firmware import protocol
 from evoflash.firmware.protocol import STATE_DISARMED, STATE_RUNNING, STATE_STOPPED, STATE_TEST, STATE_WAITING
@@ -188,25 +190,40 @@ def test_test_mode_never_falls_into_driving(chain):
     assert session.ask(protocol.STEP, struct.pack("<4h", 900, -900, 0, 0))[:2] != struct.pack("<h", LOW // 2)
     session.ask(protocol.DISARM)
     assert session.arm() == protocol.REFUSED_NOT_DISARMED
-    chain.modules[0].switch_is_open.value = False
-    chain.run(1000)
+    for is_open in (True, False):
+        chain.modules[0].switch_is_open.value = is_open
+        chain.run(500)
     assert states(chain) == [STATE_TEST, STATE_STOPPED, STATE_STOPPED]
 
 
-def test_the_switch_arms_on_closing_but_not_if_closed_at_boot_or_bouncing(chain):
-    module = chain.modules[0]
-    module.reset(protocol.RESET_POWER, switch_open=False)
-    for is_open, milliseconds, state in [
-        (False, 200, STATE_DISARMED),
-        (True, 100, STATE_DISARMED),
-        (False, 30, STATE_DISARMED),
-        (False, 50, STATE_WAITING),
-        (True, 21, STATE_DISARMED),
-        (False, 200, STATE_DISARMED),
-    ]:
-        module.switch_is_open.value = is_open
-        chain.run(milliseconds)
-        assert module.state == state
+@pytest.fixture(scope="module", params=[0.001, 0.02, 1.0])
+def switched(request, tmp_path_factory):
+    controller = replace(CONTROLLER, period=request.param)
+    folder = tmp_path_factory.mktemp("switched")
+    return controller, libraries_of(folder, MODULE | {"arm_pin": "SWITCH"}, controller=controller)
+
+
+@pytest.mark.parametrize("story", SWITCH_STORIES)
+def test_only_a_deliberate_use_of_the_switch_arms_at_any_period(switched, story):
+    bench = Bench(*switched)
+    for is_open, milliseconds, is_armed in SWITCH_STORIES[story]:
+        bench.modules[0].switch_is_open.value = is_open
+        bench.run(milliseconds)
+        assert states(bench) == [STATE_RUNNING if is_armed else STATE_DISARMED]
+
+
+def test_a_host_arms_only_once_the_switch_has_stayed_closed(switched):
+    bench = Bench(*switched)
+    module = bench.modules[0]
+    module.reset(protocol.RESET_POWER, switch_open=True)
+    session = bench.connect()
+    assert session.arm() == protocol.REFUSED_SWITCH_OPEN
+    module.switch_is_open.value = False
+    assert session.arm() == protocol.REFUSED_SWITCH_OPEN
+    bench.run(200)
+    assert set(module.history) == {(STATE_DISARMED, SAFE_DUTY)}
+    session.arm()
+    assert states(bench) == [STATE_RUNNING]
 
 
 def test_autostart_is_refused_after_a_watchdog_or_a_brown_out(tmp_path):

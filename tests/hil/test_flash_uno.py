@@ -11,6 +11,13 @@ from evoflash.firmware.emulate import emulate_bootloader
 BOOTLOADER = "/usr/share/arduino/hardware/arduino/avr/bootloaders/atmega/ATmegaBOOT_168_atmega328.hex"
 
 
+def test_a_nonce_that_spells_a_bootloaders_command_still_gets_an_answer(tmp_path, monkeypatch):
+    require("avr-gcc", "arduino-builder")
+    monkeypatch.setattr("secrets.randbits", lambda bits: 0x0900 + ord("d"))  # "write a page"
+    with emulate_bootloader(api.build(passing_through(), tmp_path, board="uno"), BOOTLOADER) as uno:
+        assert api.monitor(passing_through(), ports=[uno.port], seconds=0).modules[0].state == "disarmed"
+
+
 def test_an_interrupted_flash_is_reported_and_a_second_try_mends_it(tmp_path):
     require("avrdude", "avr-gcc", "arduino-builder")
     old, new = passing_through(), passing_through(1024)

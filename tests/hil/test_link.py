@@ -8,6 +8,7 @@ import sys
 import threading
 import time
 from contextlib import contextmanager, suppress
+from unittest import mock
 
 import pytest
 import serial
@@ -21,6 +22,7 @@ from evoflash.firmware import protocol
 from evoflash.firmware.build import build
 from evoflash.hil import boards, link
 from evoflash.hil.harness import hil
+from evoflash.hil.monitor import monitor
 
 BOOT_NOISE = b"ets Jul 29 2019\r\nrst:0x1\r\n" + random.Random(0).randbytes(300)
 AS_NOBODY = """
@@ -158,6 +160,44 @@ def test_a_port_with_no_board_is_named(delay, answer, message, impatient):
         hil(delay, ports=[port])
 
 
+COMMAND_BYTES = {*b"\x03\x1b\x7f\x80\xc0", *range(ord(" "), ord("~") + 1)}
+
+
+def test_no_random_number_puts_a_bootloaders_command_in_the_handshake(monkeypatch):
+    nonces = set()
+    monkeypatch.setattr(link.secrets, "randbits", lambda bits: drawn)
+    for drawn in range(0x10000):  # noqa: B007
+        nonces.add(link.harmless_nonce(protocol.HELLO, b"\x01"))
+    assert len(nonces) > 5000
+    assert COMMAND_BYTES.isdisjoint(
+        b"".join(protocol.encode(protocol.HELLO, each, 1, b"\x01") for each in nonces)
+    )
+
+
+@pytest.mark.parametrize("command", [hil, monitor])
+def test_nothing_that_a_silent_board_is_sent_is_a_bootloaders_command(delay, command, impatient):
+    sent = bytearray()
+    with port_that(lambda received: sent.extend(received) or b"") as port, pytest.raises(DeviceError):
+        command(delay, ports=[port])
+    assert len(set(bytes(sent).split(b"\0"))) > 2
+    assert COMMAND_BYTES.isdisjoint(sent)
+
+
+def test_closing_lowers_rts_before_dtr():
+    happened = []
+
+    class Line:
+        def __setattr__(self, name, value):
+            happened.append((name, value))
+
+        def close(self):
+            happened.append("closed")
+
+    with mock.patch.object(link, "open_port", return_value=Line()):
+        link.Link("a port").close()
+    assert happened == [("rts", False), ("dtr", False), "closed"]
+
+
 def test_a_bare_repl_is_named(delay, tmp_path, monkeypatch):
     monkeypatch.setattr(boards, "COMMON_BAUDS", ())
     with bench(tmp_path) as board, pytest.raises(DeviceError, match="bare MicroPython REPL"):
@@ -193,10 +233,12 @@ def test_a_missing_or_closed_port_is_a_device_error(delay, tmp_path):
 
 @pytest.mark.parametrize("requests_missed", [0, 1], ids=["at once", "slow to boot"])
 def test_another_protocol_version_fails_validation(delay, requests_missed, impatient, monkeypatch):
+    nonces = {}
+
     def newer(received):
         kind, nonce, counter, _ = protocol.decode(received.split(b"\0")[-2])
         reply = protocol.encode(kind | protocol.REPLY, nonce, counter, bytes([protocol.VERSION + 1]))
-        return reply if counter > requests_missed else b""
+        return reply if nonces.setdefault(nonce, len(nonces)) >= requests_missed else b""
 
     monkeypatch.setattr(link, "PROBE_SECONDS", 10.0)
     with port_that(newer) as port:

@@ -23,14 +23,34 @@ def reset_cause():
     return int(os.getenv("EVOFLASH_RESET_CAUSE"))
 
 
+class _BackupMemory:
+    """Four words, as on an RP2040. Each is a file, which goes when the power does."""
+
+    itemsize = 4
+
+    def __len__(self):
+        return 4
+
+    def __getitem__(self, index):
+        return _number(f"backup_{index}", 0)
+
+    def __setitem__(self, index, value):
+        with open(f"../backup_{index}", "w") as file:
+            file.write(str(value))
+
+
+def mem_backup():
+    return _BackupMemory()
+
+
 def reset():
     tell_bench("reset")
     time.sleep(60)
 
 
-def _level(pin, otherwise):
+def _number(name, otherwise):
     try:
-        with open(f"../pin_{pin}") as file:
+        with open(f"../{name}") as file:
             return int(file.read())
     except OSError:
         return otherwise
@@ -54,7 +74,9 @@ class Pin:
             self.value(value)
 
     def value(self, level=None):
-        return _level(self.id, self._idle) if level is None else _record(self.id, "level", int(level))
+        return (
+            _number(f"pin_{self.id}", self._idle) if level is None else _record(self.id, "level", int(level))
+        )
 
 
 class ADC:
@@ -62,7 +84,7 @@ class ADC:
         self._pin = pin.id
 
     def read_u16(self):
-        return _level(self._pin, 0)
+        return _number(f"pin_{self._pin}", 0)
 
 
 class PWM:

@@ -11,14 +11,14 @@ from ef_controller import Controller
 from ef_neighbour import Neighbour
 from ef_pins import Pins
 from ef_protocol import STATE_DISARMED, STATE_RUNNING, STATE_STOPPED, STATE_TEST, STATE_WAITING
+from ef_switch import ARM, DISARM, Switch
 
 PERIOD_US = min(config.PERIOD_US, 1 << 28)  # what ticks_add takes; a wired module's is far below
 MOST = 0xFFFF
-RESET_CAUSES = {machine.PWRON_RESET: protocol.RESET_POWER, machine.WDT_RESET: protocol.RESET_WATCHDOG}
 
 
 class Module:
-    def __init__(self, pins: Pins) -> None:
+    def __init__(self, pins: Pins, reset_cause: int) -> None:
         self.pins = pins
         self.controller = Controller()
         self.inputs, self.outputs = array("h", config.REST_INPUTS), array("h", config.SAFE_OUTPUTS)
@@ -26,14 +26,13 @@ class Module:
         self.state = STATE_DISARMED
         self.watchdog: machine.WDT | None = None
         self._reason = protocol.STOP_NONE
-        self._reset_cause = RESET_CAUSES.get(machine.reset_cause(), protocol.RESET_OTHER)
+        self._reset_cause = reset_cause
         self._steps = self._overruns = self._missed = self._worst_us = 0
         self._due = time.ticks_us()
         self._had_to_wait = False
         self._heartbeat_ms = 0
         self._beat = time.ticks_ms()
-        self._was_open = self._settled_open = False
-        self._switch_ticks = 0  # for which it has been as it is
+        self.switch = Switch()
         self.will_autostart = config.AUTOSTART_MS > 0 and self._reset_cause == protocol.RESET_POWER
         self._booted = time.ticks_ms()
 
@@ -80,10 +79,14 @@ class Module:
         if self._had_to_wait:
             return 1000
         left = max(0, time.ticks_diff(self._due, time.ticks_us()))
+        if config.ARM_PIN is not None:
+            left = min(left, protocol.SWITCH_READ_EVERY_US)
         return min(left, 1000) if self.neighbours and self.is_armed() else left
 
     def poll(self) -> bool:
         """Whether a tick was due, and has run."""
+        if config.ARM_PIN is not None:
+            self._watch_switch()
         for neighbour in self.neighbours:
             if reason := neighbour.listen(self.is_armed()):
                 self.halt(STATE_STOPPED, reason)
@@ -98,8 +101,6 @@ class Module:
         if late < config.PATIENCE_US and self._lacks_a_message():
             self._had_to_wait = True
             return False
-        if config.ARM_PIN is not None:
-            self._watch_switch()
         if self.will_autostart and time.ticks_diff(time.ticks_ms(), self._booted) >= config.AUTOSTART_MS:
             self.will_autostart = False
             self.arm()
@@ -160,16 +161,11 @@ class Module:
         self._steps += 1
 
     def _watch_switch(self) -> None:
-        is_open = not self.pins.switch_is_closed()
-        if is_open != self._was_open:
-            if is_open and self._switch_ticks:
-                self.halt(STATE_DISARMED)
-            self._was_open, self._switch_ticks = is_open, 0
-        self._switch_ticks = min(self._switch_ticks + 1, protocol.ARM_PIN_TICKS)
-        if self._switch_ticks == protocol.ARM_PIN_TICKS:
-            if self._settled_open and not is_open and self.state == STATE_DISARMED:
-                self.arm()
-            self._settled_open = is_open
+        order = self.switch.order(not self.pins.switch_is_closed())
+        if order == DISARM:
+            self.halt(STATE_DISARMED)
+        elif order == ARM and self.state == STATE_DISARMED:
+            self.arm()
 
     def _rest(self) -> None:
         for index in range(len(config.SENSORS), len(self.inputs)):

@@ -3,12 +3,14 @@
 import ef_config as config
 import machine
 from ef_pins import Pins
+from ef_reset import reset_cause
 
 LONGEST_WAIT_MS = 50
 
 
 def run() -> None:
     pins = Pins()
+    cause = reset_cause()
     module = None
     try:
         if config.HOOKS:
@@ -20,7 +22,7 @@ def run() -> None:
 
         console = Console()
         session = Session(console)
-        module = Module(pins)
+        module = Module(pins, cause)
         while True:
             session.poll(module)
             if module.poll():

@@ -80,7 +80,8 @@ class Session:
             else:
                 reason = self._objection(module, kind, payload) if is_next else protocol.REFUSED_OUT_OF_ORDER
             if reason:
-                return protocol.encode(protocol.REFUSAL, nonce, counter, bytes((reason,)))
+                pin = config.ARM_PIN_NAME if reason == protocol.REFUSED_SWITCH_OPEN else b""
+                return protocol.encode(protocol.REFUSAL, nonce, counter, bytes((reason,)) + pin)
         self._nonce, self._counter = nonce, counter
         reply = protocol.encode(kind | protocol.REPLY, nonce, counter, self._carry_out(module, kind, payload))
         self._replies = self._replies[1 - protocol.STORED_REPLIES :]
@@ -103,6 +104,8 @@ class Session:
                 return protocol.REFUSED_NOT_DISARMED
             if not any(payload):
                 return protocol.REFUSED_NO_HEARTBEAT
+            if module.switch.is_off or (config.ARM_PIN is not None and not module.pins.switch_is_closed()):
+                return protocol.REFUSED_SWITCH_OPEN
         return 0
 
     def _carry_out(self, module: Module, kind: int, payload: bytes) -> bytes:

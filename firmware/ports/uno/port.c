@@ -153,9 +153,11 @@ uint8_t ef_port_reset_cause(void)
     static volatile uint32_t uncleared __attribute__((section(".noinit")));
     const bool ram_survived = uncleared == SURVIVOR;
     uncleared = SURVIVOR;
+    const uint8_t supply = reset_flags & (_BV(BORF) | _BV(PORF));
     return reset_flags & _BV(WDRF)    ? EF_RESET_WATCHDOG
+           : supply == _BV(BORF)      ? EF_RESET_BROWN_OUT
            : !ram_survived            ? EF_RESET_POWER
-           : reset_flags & (_BV(BORF) | _BV(PORF)) ? EF_RESET_BROWN_OUT
+           : supply                   ? EF_RESET_BROWN_OUT
            : reset_flags & _BV(EXTRF) ? EF_RESET_PIN
                                       : EF_RESET_OTHER;
 }
