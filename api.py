@@ -6,6 +6,7 @@ lazy from .cli.pipeline import RunResult as RunResult
 lazy from .cli.pipeline import run as run
 lazy from .cli.report import ReportResult as ReportResult
 lazy from .cli.report import report as report
+lazy from .cli.run_folder import evolve as evolve
 lazy from .cli.validation import hil_with_reports as hil_with_reports
 lazy from .codegen.export import export as export
 lazy from .errors import DeviceError as DeviceError
@@ -20,7 +21,6 @@ lazy from .evolve.replay import replay as replay
 lazy from .evolve.robustness import Robustness as Robustness
 lazy from .evolve.robustness import robustness as robustness
 lazy from .evolve.run import EvolveResult as EvolveResult
-lazy from .evolve.run import evolve as evolve
 lazy from .evolve.scoring import Evaluation as Evaluation
 lazy from .evolve.scoring import evaluate as evaluate
 lazy from .evolve.signal_use import Usage as Usage

@@ -22,12 +22,12 @@ lazy from ..codegen.export import export
 lazy from ..evolve.circuit.controller import Controller
 lazy from ..evolve.replay import replay
 lazy from ..evolve.robustness import robustness
-lazy from ..evolve.run import evolve
 lazy from ..evolve.scoring import evaluate
 lazy from ..evolve.signal_use import usage
 lazy from .drawing import draw, picture_format
 lazy from .pictures import plot_robustness
 lazy from .pipeline import run
+lazy from .run_folder import evolve
 
 app = typer.Typer()
 

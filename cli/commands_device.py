@@ -1,6 +1,9 @@
 """The commands that build for boards and speak to them."""
 
 import signal
+import sys
+from collections.abc import Sequence
+from itertools import pairwise
 from pathlib import Path
 from typing import Annotated
 lazy from functools import partial
@@ -24,7 +27,7 @@ from .options import (
     TaskFile,
     with_task,
 )
-lazy from ..firmware.build import build, build_module, build_robot
+lazy from ..firmware.build import build, build_in_robot, build_robot
 lazy from ..firmware.emulate import emulate_image
 lazy from ..firmware.image import Image
 lazy from ..firmware.programs import boards
@@ -32,7 +35,7 @@ lazy from ..firmware.robot_file import load_robot
 lazy from ..hil.flash import FlashError, flash
 lazy from ..hil.harness import hil
 lazy from ..hil.monitor import monitor
-lazy from .validation import REPORTS, hil_with_reports
+lazy from .validation import REPORTS, hil_with_reports, withdraw_reports
 
 app = typer.Typer()
 
@@ -185,6 +188,17 @@ def hil_command(
     raise typer.Exit(0 if result.passed else 1)
 
 
+def withdraw_unearned_pass(arguments: Sequence[str]) -> None:
+    """For a command line that ended before its command did, and that the parser may not have understood."""
+    words = [part for word in arguments for part in (word.split("=", 1) if word.startswith("--") else [word])]
+    if next((word for word in words if not word.startswith("-")), None) == "hil":
+        for folder in (value for option, value in pairwise(words) if option == "--out"):
+            try:
+                withdraw_reports(Path(folder), "the command line was wrong, or the command was stopped")
+            except InputError as error:
+                print(f"error: {error}", file=sys.stderr)
+
+
 @app.command("monitor")
 def monitor_command(
     controller: ControllerFile,
@@ -234,5 +248,4 @@ def _build_one(
         module = 0
     if module is None or not 0 <= module < len(modules):
         raise InputError(f"choose a module of {robot} with --module, from 0 to {len(modules) - 1}")
-    folder = out / f"module-{module}"
-    return build_module(controller, modules[module], folder, optimize=optimize, compiler=compiler)
+    return build_in_robot(controller, modules[module], out, optimize=optimize, compiler=compiler)

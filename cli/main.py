@@ -44,6 +44,10 @@ def main() -> None:
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     try:
         app(prog_name="evoflash")
+    except SystemExit as ending:
+        if ending.code not in (0, 1):  # 0 and 1 are verdicts
+            commands_device.withdraw_unearned_pass(sys.argv[1:])
+        raise
     except EvoflashError as error:
         print(f"error: {error}", file=sys.stderr)
         sys.exit(error.exit_status)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from ..codegen.export import export
 from ..errors import InputError
@@ -10,7 +11,7 @@ from ..evolve.circuit.controller import Controller
 from ..evolve.experiment import ExperimentLike, load_experiment
 from ..evolve.folder import ANIMATION, FITNESS_CURVE, claimed
 from ..evolve.robustness import Margins, margins
-from ..evolve.run import EvolveResult, evolve
+from ..evolve.run import EvolveResult
 from ..evolve.scoring import judge_of
 from ..evolve.signal_use import Usage, usage
 from ..files import PathLike
@@ -19,12 +20,15 @@ from ..firmware.build import build
 from ..firmware.flashers import Flasher
 from ..firmware.image import Image
 from ..firmware.instructions import worst_step_instructions
+from ..firmware.outputs import outputs_among, write_outputs
 from ..firmware.robot_file import Module
 from ..firmware.serial_ports import is_url
 from ..hil.flash import choose_flashers, flash_images
 from ..hil.harness import HilResult, hil
 from ..hil.seats import check_port_count
 from ..progress import Progress, silent
+from .run_folder import EXPORT_NAME, FIRMWARE, PICTURE_RECORD, SOURCES, evolve
+from .validation import keep_trace
 lazy from . import pictures
 
 
@@ -63,11 +67,10 @@ def run(
         progress("disturbing")
         measured = margins(controller, threads), usage(controller)
         progress("drawing")
-        files = [evolution.path, pictures.fitness_curve(evolution, folder / FITNESS_CURVE)]
-        files += pictures.animation(controller, folder / ANIMATION)
+        files = [evolution.path, *_draw(evolution, folder)]
         progress("building", note="the first build on a machine takes some seconds")
-        files += export(controller, folder / "c")
-        image = build(controller, folder / "firmware", board=board)
+        files += export(controller, folder / SOURCES, name=EXPORT_NAME)
+        image = build(controller, folder / FIRMWARE, board=board)
         if flashers:
             check_port_count(ports, judge_of(controller).robot.modules)
             flash_images(flashers, [image] * len(flashers), progress=progress)
@@ -79,8 +82,25 @@ def run(
             traces=folder,
             progress=progress,
         )
+        keep_trace(validation, folder)
         instructions = _instructions(controller, image, validation) if image.board == "microbit" else None
         return RunResult(evolution, image, instructions, validation, [*files, *image.files], *measured)
+
+
+def _draw(evolution: EvolveResult, folder: Path) -> list[Path]:
+    """A picture of the user's is no reason to stop the run, so it gets a note."""
+    with TemporaryDirectory(prefix="evoflash-") as scratch:
+        drawn = [pictures.fitness_curve(evolution, Path(scratch, FITNESS_CURVE))]
+        drawn += pictures.animation(evolution.controller, Path(scratch, ANIMATION))
+        files = {folder / file.name: file.read_bytes() for file in drawn}
+    for file, is_ours in outputs_among(files, folder / PICTURE_RECORD):
+        if not is_ours and file.read_bytes() != files[file]:
+            del files[file]
+            evolution.notes.append(
+                f"{file.name} may be your work, so it was not drawn anew; remove it for that"
+            )
+    write_outputs(files, folder / PICTURE_RECORD, evolution.controller.hash)
+    return list(files)
 
 
 def _instructions(controller: Controller, image: Image, validation: HilResult) -> int | None:

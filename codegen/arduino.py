@@ -21,6 +21,14 @@ _FOLDERS = {"library.properties": "", "library.json": "", "FixedRate.ino": "exam
 _TEMPLATES = templates("arduino")
 
 
+def library_files(name: str) -> list[str]:
+    return [
+        f"{name}/src/{name}.h",
+        f"{name}/src/{name}.c",
+        *(f"{name}/{at}{file}" for file, at in _FOLDERS.items()),
+    ]
+
+
 def render_library(sources: dict[str, str], controller: Controller, name: str) -> dict[str, str]:
     """The texts of the library's files, by path. `sources` is the C export under the same name."""
     if name.lower() in _CORE_HEADERS.split():

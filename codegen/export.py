@@ -11,9 +11,10 @@ from ..files import PathLike, suggest, write_atomically
 from . import arduino, c, micropython
 from .c_stages import check_goal
 from .golden import golden_vectors
+from .leftovers import Leftover, contents_of, remove_all
 from .plan import Plan
 from .specialise import specialise
-from .stamp import check_replaceable, is_untouched
+from .stamp import check_replaceable, has_stamp, is_untouched
 
 TARGETS = ("c", "micropython", "arduino")
 
@@ -63,7 +64,10 @@ def export(
     optimize: str | None = None,
     self_test: bool = False,
 ) -> list[Path]:
-    """Writes the source files into the folder `out`, replacing only an earlier export that is unedited."""
+    """Writes the source files into the folder `out`, replacing only an earlier export that is unedited.
+
+    Another controller's export of the same name is removed, whatever its target.
+    """
     if target not in TARGETS:
         raise InputError(f"unknown target {target!r}; {suggest(target, TARGETS)}")
     if viper and target != "micropython":
@@ -84,6 +88,22 @@ def export(
     files = {Path(out) / file: text for file, text in texts.items()}
     for path in files:
         check_replaceable(path, partial(is_untouched, comment_form=_COMMENT_FORMS[path.suffix]))
+    remove_all(leftover_exports(Path(out), name, loaded.hash), Path(out))
     for path, text in files.items():
         write_atomically(path, text)
     return list(files)
+
+
+def leftover_exports(folder: Path, name: str, current_hash: str, only_of: str = "") -> list[Leftover]:
+    """The exports of this name that are another controller's; with `only_of`, those of that hash alone."""
+    leftovers = []
+    for files in ([f"{name}.h", f"{name}.c", f"{name}.cmake"], [f"{name}.py"], arduino.library_files(name)):
+        found = contents_of(folder / file for file in files)
+        stamped = {file: content for file, content in found.items() if has_stamp(content)}
+        whole = b"".join(stamped.values())
+        if current_hash.encode() not in whole and only_of.encode() in whole:
+            leftovers += [
+                Leftover(file, is_untouched(content, _COMMENT_FORMS[file.suffix]))
+                for file, content in stamped.items()
+            ]
+    return leftovers

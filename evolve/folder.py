@@ -15,6 +15,7 @@ from .settings import flattened
 BEST_SO_FAR, STUDY = "best-so-far.json", "study.json"
 CHECKPOINT, CONTROLLER, HISTORY = "checkpoint.npz", "controller.json", "history.csv"
 FITNESS_CURVE, ANIMATION = "fitness.png", "robot.gif"
+PAGE, FIGURES, PAGE_RECORD = "report.html", "report-figures", ".report.json"
 BUDGET = "search.evaluations"
 
 

@@ -1,7 +1,7 @@
 """Runs an experiment in a folder, so that it can be stopped at any moment and resumed."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -43,8 +43,12 @@ def evolve(
     *,
     threads: int | None = None,
     progress: Progress = silent,
+    make_way: Callable[[Path, Controller], list[str]] = lambda folder, controller: [],
 ) -> EvolveResult:
-    """Writes `controller.json` and `history.csv` in `out`. The same call again resumes."""
+    """Writes `controller.json` and `history.csv` in `out`. The same call again resumes.
+
+    `make_way` is called just before the controller is saved, and gives notes.
+    """
     loaded = load_experiment(experiment, overrides)
     with single_threaded_blas():
         # A new run is set up before its folder is made, so that a mistake leaves nothing behind.
@@ -57,6 +61,7 @@ def evolve(
             controller, tally = evolution.champion(), evolution.tally
             rows = "".join(f"{evaluation},{fitness!r}\n" for evaluation, fitness in tally.records)
             write_atomically(folder / HISTORY, "evaluation,best_fitness\n" + rows)
+            notes += make_way(folder, controller)
             controller.save(folder / CONTROLLER)
             (folder / BEST_SO_FAR).unlink(missing_ok=True)
     return EvolveResult(

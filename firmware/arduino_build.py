@@ -9,12 +9,11 @@ from ..evolve.circuit.controller import Controller
 from ..files import read_text
 from .boards import LibraryBoard
 from .image import Image
-from .outputs import write_outputs
+from .image_folder import LIBRARY, write_image
 from .robot_file import Module
 from .sources import runtime_sources, with_identity
 from .wiring import Wiring, wire
 
-LIBRARY = "Evoflash"
 MANIFEST = "library.properties"
 PORT_FILES = (MANIFEST, "src/Evoflash.h", "src/ef_arduino.cpp", "examples/Module/Module.ino")
 
@@ -54,7 +53,7 @@ def build_library(
     sources, build_hash = with_identity(sources, controller, board.name, module.id, list(port.values()))
     texts = port | {f"src/{name}": text for name, text in sources.items()}
     files = {out / LIBRARY / name: text.encode() for name, text in texts.items()}
-    write_outputs(files, out / LIBRARY / f"{board.name}.build.json")
+    write_image(files, out / LIBRARY, board.name, controller.hash)
     return LibraryImage(
         board=board.name,
         board_reference=board.reference,

@@ -5,11 +5,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from ..evolve.circuit.controller import ControllerLike, as_controller
+from ..codegen.c_stages import check_goal
+from ..evolve.circuit.controller import Controller, ControllerLike, as_controller
 from ..files import PathLike
 from .arduino_build import build_library
 from .boards import NativeBoard, load_board
 from .image import Image
+from .image_folder import remove_other_images
 from .micropython_build import build_python
 from .native import build_native
 from .robot_file import Module, RobotLike, load_robot, unwired_module
@@ -46,11 +48,24 @@ def build_robot(
     for module in robot.modules:
         wire(controller, load_board(module.board), module)
     return [
-        build_module(
-            controller, module, Path(out) / f"module-{module.id}", optimize=optimize, compiler=compiler
-        )
+        build_in_robot(controller, module, out, optimize=optimize, compiler=compiler)
         for module in robot.modules
     ]
+
+
+def build_in_robot(
+    controller: ControllerLike,
+    module: Module,
+    out: PathLike,
+    *,
+    optimize: str | None = None,
+    compiler: str | None = None,
+) -> Image:
+    """One module's image in `out`/module-ID. No other module there keeps another controller's."""
+    controller = as_controller(controller)
+    _make_way(controller, module, Path(out), optimize)
+    folder = Path(out) / f"module-{module.id}"
+    return build_module(controller, module, folder, optimize=optimize, compiler=compiler)
 
 
 def build_module(
@@ -62,11 +77,20 @@ def build_module(
     compiler: str | None = None,
 ) -> Image:
     controller, board = as_controller(controller), load_board(module.board)
+    _make_way(controller, module, Path(out), optimize)
     if isinstance(board, NativeBoard):
         return build_native(controller, board, module, Path(out), optimize, compiler)
     if board.kind == "library":
         return build_library(controller, board, module, Path(out), optimize, compiler)
     return build_python(controller, board, module, Path(out), optimize, compiler)
+
+
+def _make_way(controller: Controller, module: Module, out: Path, optimize: str | None) -> None:
+    """Before compiling, so that a build that fails leaves no earlier image. A mere typing mistake removes none."""
+    wire(controller, load_board(module.board), module)
+    if optimize is not None:
+        check_goal(optimize)
+    remove_other_images(out, controller.hash)
 
 
 @contextmanager

@@ -6,7 +6,6 @@ import zlib
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..codegen.c_stages import check_goal
 from ..codegen.export import micropython_plan
 from ..codegen.micropython import COMMENT_FORM, render_plan
 from ..codegen.stamp import stamped
@@ -16,7 +15,7 @@ from ..files import read_text
 from . import protocol
 from .boards import PythonBoard
 from .image import Image
-from .outputs import write_outputs
+from .image_folder import write_image
 from .robot_file import Module
 from .wiring import Wiring, wire
 
@@ -48,7 +47,6 @@ def build_python(
     if compiler is not None:
         raise InputError(f"the board {board.name} takes source files, so it has no use for a compiler")
     optimize = "speed" if optimize is None else optimize
-    check_goal(optimize)
     texts = {file.name: read_text(file) for file in sorted(RUNTIME.glob("*.py"))}
     texts[MAIN] = stamped(texts[MAIN], COMMENT_FORM)
     texts["ef_protocol.py"] = read_text(protocol.__file__)
@@ -65,7 +63,7 @@ def build_python(
     texts[CONFIG] = "".join(f"{name} = {value!a}\n" for name, value in settings.items())
 
     files = {out / board.name / name: texts[name].encode() for name in names}
-    write_outputs(files, out / f"{board.name}.build.json")
+    write_image(files, out, board.name, controller.hash)
     whole = b"".join(files.values())
     return PythonImage(
         board=board.name,

@@ -4,7 +4,7 @@ import tempfile
 import zlib
 from pathlib import Path
 
-from ..codegen.c_stages import GOALS, check_goal, tune
+from ..codegen.c_stages import GOALS, tune
 from ..codegen.export import c_plan
 from ..errors import DeviceError, InputError
 from ..evolve.circuit.controller import Controller
@@ -12,8 +12,8 @@ from . import elf
 from .boards import NativeBoard
 from .compilers import Compiler, find_compiler
 from .image import NativeImage
+from .image_folder import write_image
 from .intel_hex import intel_hex
-from .outputs import write_outputs
 from .robot_file import Module
 from .sources import HOOK_FILE, LINKER_SCRIPT, gather
 
@@ -29,8 +29,6 @@ def build_native(
     compiler: str | None,
 ) -> NativeImage:
     """Writes BOARD.elf, .hex and .bin into `out`."""
-    if optimize is not None:
-        check_goal(optimize)
     tool = find_compiler(board, compiler)
     for goal in [optimize] if optimize else GOALS:
         sources, build_hash = gather(controller, board, module, [tool.name, *tool.flags, LEVELS[goal]], goal)
@@ -56,7 +54,7 @@ def build_native(
 
     contents = {"elf": linked, "hex": intel_hex(origin, flash).encode(), "bin": flash}
     paths = {kind: out / f"{board.name}.{kind}" for kind in contents}
-    write_outputs({paths[kind]: contents[kind] for kind in paths}, out / f"{board.name}.build.json")
+    write_image({paths[kind]: contents[kind] for kind in paths}, out, board.name, controller.hash)
     return NativeImage(
         board=board.name,
         board_reference=board.reference,

@@ -4,7 +4,9 @@ import hashlib
 import json
 from collections.abc import Iterable, Mapping
 from pathlib import Path
+from typing import NamedTuple
 
+from ..codegen.leftovers import Leftover, contents_of
 from ..codegen.stamp import check_replaceable
 from ..errors import InputError
 from ..files import parse_versioned, read_text, write_atomically
@@ -12,41 +14,60 @@ from ..files import parse_versioned, read_text, write_atomically
 RECORD_VERSION = 1
 
 
-def write_outputs(files: Mapping[Path, bytes], record: Path) -> None:
+class _Record(NamedTuple):
+    digests: list[str]
+    controller: str  # its hash; empty while files are being replaced, and in a record of 0.2.0 or earlier
+
+
+def write_outputs(files: Mapping[Path, bytes], record: Path, controller_hash: str) -> None:
     """Replaces only what `record` shows to be an unchanged earlier output."""
     new = sorted(_digest(content) for content in files.values())
-    old = _recorded(record)
+    old = _read(record).digests
     for file in files:
         check_replaceable(file, lambda content: _digest(content) in old + new)
     # Both lists stand in the record meanwhile, so that an interrupted build can be run again.
-    _record(record, old + new)
+    _write(record, old + new, "")
     for file, content in files.items():
         write_atomically(file, content)
-    _record(record, new)
+    _write(record, new, controller_hash)
 
 
-def remove_unchanged(files: Iterable[Path], record: Path) -> None:
-    """Deletes those that are still as they were written."""
-    written = _recorded(record)
-    for file in files:
-        if file.is_file() and _digest(file.read_bytes()) in written:
-            file.unlink()
+def record_outputs(files: Iterable[Path], record: Path, controller_hash: str) -> None:
+    """Adds files that have just been written in another way."""
+    digests = {*_read(record).digests, *map(_digest, contents_of(files).values())}
+    _write(record, sorted(digests), controller_hash)
+
+
+def outputs_among(files: Iterable[Path], record: Path) -> list[Leftover]:
+    """Those that exist, and whether each is still as it was written."""
+    written = _read(record).digests
+    return [Leftover(file, _digest(content) in written) for file, content in contents_of(files).items()]
+
+
+def leftover_outputs(files: Iterable[Path], record: Path, current_hash: str) -> list[Leftover]:
+    """The files and their record, unless that names the current controller. An edited file keeps its record."""
+    digests, controller = _read(record)
+    if not digests or controller == current_hash:
+        return []
+    found = outputs_among(files, record)
+    return [*found, Leftover(record, True)] if all(each.is_ours for each in found) else found
 
 
 def _digest(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()
 
 
-def _recorded(record: Path) -> list[str]:
+def _read(record: Path) -> _Record:
     try:
         if not record.exists():
-            return []
+            return _Record([], "")
     except OSError as error:
         raise InputError(f"cannot read {record}: {error.strerror}") from error
-    digests = parse_versioned(read_text(record), record, "build", RECORD_VERSION).get("sha256")
-    return digests if isinstance(digests, list) else []
+    document = parse_versioned(read_text(record), record, "build", RECORD_VERSION)
+    digests = document.get("sha256")
+    return _Record(digests if isinstance(digests, list) else [], document.get("controller", ""))
 
 
-def _record(record: Path, digests: list[str]) -> None:
-    document = {"format": "evoflash-build", "version": RECORD_VERSION, "sha256": digests}
-    write_atomically(record, json.dumps(document, indent=1) + "\n")
+def _write(record: Path, digests: list[str], controller_hash: str) -> None:
+    document = {"format": "evoflash-build", "version": RECORD_VERSION, "controller": controller_hash}
+    write_atomically(record, json.dumps(document | {"sha256": digests}, indent=1) + "\n")

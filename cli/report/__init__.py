@@ -7,8 +7,9 @@ from pathlib import Path
 lazy from matplotlib import rc_context
 
 from ...errors import InputError
-from ...evolve.folder import BEST_SO_FAR, CONTROLLER, STUDY
+from ...evolve.folder import BEST_SO_FAR, CONTROLLER, PAGE_RECORD, STUDY
 from ...files import PathLike
+from ...firmware.outputs import record_outputs
 from ...progress import Progress, silent
 lazy from .champions import Champions
 lazy from .page import Page
@@ -39,4 +40,7 @@ def report(
     with rc_context({"text.parse_math": False}), warnings.catch_warnings():  # a user's $ is no formula
         warnings.filterwarnings("ignore", "Glyph .* missing from")
         template, content = describe(place, page, champions, progress)
-    return ReportResult(*page.save(template, content), page.left_out)
+    file, figures = page.save(template, content)
+    if describe is describe_run:  # so that a later controller can take this one's page away
+        record_outputs([file, *figures], place / PAGE_RECORD, content["controller"].hash)
+    return ReportResult(file, figures, page.left_out)

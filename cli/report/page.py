@@ -9,9 +9,9 @@ import jinja2
 from matplotlib.figure import Figure
 
 from ...errors import InputError
+from ...evolve.folder import FIGURES, PAGE
 from ...files import read_text, write_atomically
 
-PAGE, FIGURES = "report.html", "report-figures"
 _LISTING = ".written"  # the names of the figures that reports made
 _MARK = '<meta name="generator" content="evoflash report">'
 

@@ -99,6 +99,40 @@ def test_no_earlier_pass_outlives_a_broken_run_and_a_users_file_is_kept(delay, d
     assert not (tmp_path / "hil.xml").exists()
 
 
+@pytest.mark.parametrize(
+    "words",
+    [
+        ["hil", "c.json", "--out", "reports", "--soak", ""],
+        ["hil", "c.json", "--soak", "--out", "reports"],
+        ["hil", "c.json", "--emulat", "uno", "--out=reports"],
+        ["hil", "--out", "reports"],
+        ["--json", "hil", "c.json", "--out", "reports"],
+        ["hil", "missing.json", "--emulate", "microbit", "--out", "reports"],
+    ],
+)
+def test_no_pass_outlives_a_wrong_command_line(delay, delay_image, tmp_path, words):
+    with FaultyLine(delay_image) as line:
+        assert hil_with_reports(delay, tmp_path / "reports", ports=[line.port], image=delay_image).passed
+    assert evoflash(*words, cwd=tmp_path).returncode == 2
+    data, suite, page = reports(tmp_path / "reports")
+    assert (data["passed"], suite.get("errors"), "PASS" in page) == (False, "1", False)
+
+
+def test_a_wrong_command_line_makes_no_folder(tmp_path):
+    assert evoflash("hil", "--out", "reports", cwd=tmp_path).returncode == 2
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_trace_goes_when_another_controller_is_validated(delay, delay_image, tmp_path):
+    with FaultyLine(delay_image, alter=WRONG_BIT) as line:
+        trace = Path(hil_with_reports(delay, tmp_path, ports=[line.port], image=delay_image).trace)
+    with FaultyLine(delay_image) as line:
+        hil_with_reports(delay, tmp_path, ports=[line.port], image=delay_image)
+    assert trace.exists()
+    hil_with_reports(random_mlp_controller(0, 2, 2, 1), tmp_path, emulate="microbit")
+    assert not trace.exists()
+
+
 def test_the_fixture_puts_boards_in_a_users_own_tests(delay, delay_image, tmp_path):
     project = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text())["project"]
     assert project["entry-points"]["pytest11"] == {PLUGIN: PLUGIN}
