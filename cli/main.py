@@ -50,6 +50,10 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")  # a console may lack the letters of a name
     try:
         app(prog_name="evoflash")
+    except SystemExit as ending:
+        if ending.code not in (0, 1):  # 0 and 1 are verdicts
+            commands_device.withdraw_unearned_pass(sys.argv[1:])
+        raise
     except EvoflashError as error:
         print(f"error: {error}", file=sys.stderr)
         sys.exit(error.exit_status)
