@@ -53,6 +53,7 @@ def reference():
 def evolved(family, evaluations, folder):
     experiment = {
         "task": {"name": "coupled-pendulums"},
+        "reality": {"vary_start": {}},
         "controller": {"family": family},
         "search": {"evaluations": evaluations},
     }

@@ -16,16 +16,23 @@ from evoflash.evolve.catalogue import FAMILIES
 from evoflash.evolve.evolution import Evolution
 from evoflash.evolve.experiment import load_experiment
 
+EXACT_START = "reality.vary_start.angle=0"
 
-def start(family, carts, seed, **search):
+
+def start(family, carts, seed, *keys, **search):
     task = {"name": "coupled-pendulums", "modules": carts}
     experiment = {"seed": seed, "task": task, "controller": {"family": family}, "search": search}
-    return Evolution(load_experiment(experiment), threads=1)
+    return Evolution(load_experiment(experiment, keys), threads=1)
+
+
+def champions_fitness(evolution):
+    evolution.finish()
+    return evolution.champion().fitness
 
 
 def fitness(carts, *families):
     for family in families or FAMILIES:
-        scores = [start(family, int(carts), seed).finish().fitness for seed in range(1, 6)]
+        scores = [champions_fitness(start(family, int(carts), seed)) for seed in range(1, 6)]
         print(
             f"| `{family}` | {statistics.median(scores):.3f} | {min(scores):.2f} to {max(scores):.2f} |",
             flush=True,
@@ -38,7 +45,8 @@ def covariance():
         cells = []
         for algorithm in ("sep-cma-es", "cma-es"):
             scores = [
-                start(family, carts, seed, algorithm=algorithm).finish().fitness for seed in range(1, 11)
+                champions_fitness(start(family, carts, seed, EXACT_START, algorithm=algorithm))
+                for seed in range(1, 11)
             ]
             cells.append(f"{statistics.median(scores):.3f}, {statistics.mean(scores):.3f}")
         print(f"| `{family}` | {carts} | {' | '.join(cells)} |", flush=True)

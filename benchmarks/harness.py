@@ -150,7 +150,11 @@ def speed():
 
 def flips():
     for family in ("mlp", "c-honn", "esn", "neat"):
-        experiment = {"task": {"name": "coupled-pendulums", "modules": 3}, "controller": {"family": family}}
+        experiment = {
+            "task": {"name": "coupled-pendulums", "modules": 3},
+            "reality": {"vary_start": {}},
+            "controller": {"family": family},
+        }
         with tempfile.TemporaryDirectory() as out:
             controller = evolve(experiment, out, overrides=["search.evaluations=1000"]).controller
         results = list(flipped_bits(replace(controller, experiment=None), 50))

@@ -12,6 +12,9 @@ from types import LazyImportType, ModuleType
 
 lazy import cloudpickle
 
+from ..errors import InputError
+from .circuit.fingerprint import LIBRARY_FOLDERS
+
 TASK_MODULE_PREFIX = "evoflash_task_"
 # What the last load left importable, for the imports inside a task's functions.
 _left_modules: dict[str, ModuleType] = {}
@@ -43,7 +46,13 @@ def importing_beside(script: Path, folder: Path) -> Iterator[set[Path]]:
     """Within the block the folder's files come first, as for a script. After it the set holds those in use."""
     _forget_last_load()
     files = imported_files(script, folder)
-    hidden = {name: sys.modules.pop(name) for name in files if name in sys.modules and files[name] != script}
+    clashes = [name for name in files if name in sys.modules and files[name] != script]
+    for name in clashes:
+        if (vars(sys.modules[name]).get("__file__") or "<").startswith(("<", *LIBRARY_FOLDERS)):
+            raise InputError(
+                f"{files[name]} has the name of a module that evoflash itself uses; rename the file"
+            )
+    hidden = {name: sys.modules.pop(name) for name in clashes}
     before, wrote_bytecode, used = set(sys.modules), sys.dont_write_bytecode, {script, *files.values()}
     sys.path.insert(0, str(folder))
     sys.dont_write_bytecode = True  # Python's own cache misses a second edit within one second
@@ -56,7 +65,7 @@ def importing_beside(script: Path, folder: Path) -> Iterator[set[Path]]:
             if _is_from(folder, name, sys.modules[name]):
                 _left_modules[name] = sys.modules[name]
                 used.update(filter(None, [file_of(name, folder)]))
-        # A library module that a user's file stood in for is needed again by the rest of the process.
+        # The rest of the process must get the modules that the user's files stood in for.
         for name in _left_modules.keys() & sys.stdlib_module_names:
             del sys.modules[name]
         sys.modules.update({name: old for name, old in hidden.items() if not _is_from(folder, name, old)})

@@ -54,8 +54,10 @@ def resume(experiment: Experiment, folder: Path, threads: int | None) -> Sitting
             f"{folder} holds a run of another experiment ({change}). "
             f"Only {BUDGET} may be raised; for anything else choose another output folder"
         ) from None
-    with blaming_damage(folder / CHECKPOINT):
-        evolution.search.restore(checkpoint.search)
+    # If the champion has lost its score, the search was led astray, and so begins again.
+    if (tally.champion is None) == (checkpoint.tally["champion"] is None):
+        with blaming_damage(folder / CHECKPOINT):
+            evolution.search.restore(checkpoint.search)
     return Sitting(evolution, behaviour, notes)
 
 

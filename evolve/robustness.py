@@ -102,7 +102,7 @@ def _plans(reality: Reality, modules: int, controller: Controller) -> Iterator[_
         yield _Plan(key, unit, own, {level: level for level in ordered})
     # Only the experiment knows which parameters and fields are physical, and how far they may plausibly go.
     for key, most in (("vary_params", 1.0), ("vary_start", math.inf)):
-        if spreads := getattr(reality, key):
+        if any((spreads := getattr(reality, key)).values()):
             settings = {
                 multiple: {name: min(spread * multiple, most) for name, spread in spreads.items()}
                 for multiple in MULTIPLES

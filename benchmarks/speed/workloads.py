@@ -24,6 +24,7 @@ def experiment(task, family=None, evaluations=20_000, seed=SEED, **search):
     return {
         "seed": seed,
         "task": task,
+        "reality": {"vary_start": {}},  # one exact start, as the peers have
         "controller": controller,
         "search": {"evaluations": evaluations, **search},
     }
@@ -40,7 +41,7 @@ def through_command(tables, threads=1, **environment):
     """Its JSON gains the controller's hash."""
     with scratch() as folder:
         lines = [f"seed = {tables['seed']}"]
-        for name in ("task", "controller", "search"):
+        for name in ("task", "reality", "controller", "search"):
             lines += [f"{name}.{key} = {json.dumps(value)}" for key, value in tables[name].items()]
         (folder / "experiment.toml").write_text("\n".join(lines))
         options = ("--out", folder / "out", "--threads", threads, "--json")

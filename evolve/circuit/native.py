@@ -5,6 +5,7 @@ helper changed. Each function is therefore entered through a stub file named by 
 """
 
 import ctypes
+import inspect
 import pickle
 import sys
 import threading
@@ -74,6 +75,10 @@ def prototype(kinds: str) -> Any:
 
 @cache
 def _allow_in_compiled_code(function: Callable[..., Any]) -> None:
+    try:
+        inspect.signature(function)  # as Numba does
+    except NameError:  # an annotation names what only a type checker imports
+        function.__annotations__ = {}
     register_jitable(**_OPTIONS)(function)
 
 

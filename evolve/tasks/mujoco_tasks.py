@@ -105,7 +105,8 @@ class MujocoFile(_Crawler):
     joints: list[Annotated[list[str], Field(min_length=1)]] = Field(min_length=1, max_length=MAX_MODULES)
     sensors: list[list[str]] = Field(default_factory=list)
     min_height: float | None = None  # of the centre of mass; below it the episode ends
-    keyframe: str | None = None  # the start; by default the one named home, or else the first
+    # The start; by default the one named home, or else the first. Unset, it stays out of the stored table.
+    keyframe: str | None = Field(default=None, exclude_if=lambda name: name is None)
     _path: Path
 
     def settled(self, argument: str, folder: Path, trusted: bool) -> Self:

@@ -8,7 +8,7 @@ import numpy as np
 
 from ...errors import InputError
 from .source import USE_THE_KEY, place_of, refuse_unrepeatable, signature_of
-from .task import Robot, describe_exception
+from .task import MAX_FIELDS, Robot, describe_exception
 
 MAX_STATE = 100_000
 _ARGUMENTS = {
@@ -106,6 +106,10 @@ def _shape(robot: Robot, function: str, state: Any) -> list[int]:
                 function,
                 f"must give the state's {name} as a number or a flat float array, not {value!r:.80}",
             )
+    if len(state) > MAX_FIELDS:
+        raise InputError(
+            f"a state has at most {MAX_FIELDS} fields, not {len(state):,}; put the rest in an array"
+        )
     lengths = [np.size(value) for value in state]
     if sum(lengths) > MAX_STATE:
         raise InputError(f"a module's state holds at most {MAX_STATE:,} numbers, not {sum(lengths):,}")

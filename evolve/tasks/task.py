@@ -22,6 +22,7 @@ from .source import USE_THE_KEY
 
 MAX_MODULES = 64
 MAX_STEPS = 10**7
+MAX_FIELDS = 200  # of a state or of the params; the time to compile grows with their square
 _PACKAGE = Path(__file__).parents[2]
 
 
@@ -55,6 +56,8 @@ class Body:
             raise InputError(
                 f"a robot's params must be a NamedTuple of numbers, such as Params(), not {self.params!r:.80}"
             )
+        if len(self.params) > MAX_FIELDS:
+            raise InputError(f"a robot has at most {MAX_FIELDS} params, not {len(self.params):,}")
         for name in ("sensors", "actuators", "messages"):
             channels = getattr(self, name)
             if not (isinstance(channels, Sequence) and all(isinstance(own, Channel) for own in channels)):

@@ -88,7 +88,7 @@ def test_a_file_cut_short_anywhere_is_refused(file):
 @pytest.mark.parametrize(
     ("change", "reason"),
     [
-        ({"version": 2}, "newer evoflash"),
+        ({"version": 3}, "newer evoflash"),
         ({"version": "1"}, "unknown format version"),
         ({"format": "evoflash-checkpoint"}, "not an evoflash controller"),
         ({"period": 0.5}, "changed or damaged"),

@@ -166,4 +166,4 @@ def test_a_champion_with_messages_scores_the_same_again():
     evolution = evolved({"name": "coupled-pendulums", "modules": 2}, evaluations=200)
     champion = evolution.champion()
     assert champion.circuit.interface.message_width > 0
-    assert evolution.judge.report(champion.circuit) == evolution.tally.fitness
+    assert evolution.judge.select(champion.circuit) == evolution.tally.fitness

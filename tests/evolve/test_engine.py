@@ -92,16 +92,15 @@ def test_an_edited_helper_is_not_served_from_the_cache():
     ]
 
 
-@pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")
 def test_an_exception_in_a_task_stops_the_run():
     _, circuit = population_of(1, 1)
     physics = physics_of(counting_robot(lambda steps: (1.0, 2.0)[int(steps)]))
-    with pytest.raises(InputError, match="raised an exception"):
+    with pytest.raises(InputError, match=r"IndexError at .*test_engine\.py"):
         Engine(physics, circuit.interface).run(circuit)
     episode = Episode(physics, circuit.interface)
     episode.advance([[0, 0]])
     episode.advance([[0, 0]])
-    with pytest.raises(InputError, match="raised an exception"):
+    with pytest.raises(InputError, match=r"IndexError at .*test_engine\.py"):
         episode.advance([[0, 0]])
 
 

@@ -12,7 +12,11 @@ from evoflash.errors import InputError
 from evoflash.evolve.run import evolve
 from evoflash.evolve.scoring import evaluate
 
-SMALL = {"task": {"name": "coupled-pendulums"}, "search": {"evaluations": 200}}
+SMALL = {
+    "task": {"name": "coupled-pendulums"},
+    "reality": {"vary_start": {"angle": 0}},
+    "search": {"evaluations": 200},
+}
 
 
 def test_an_unfinished_run_leaves_its_best_controller(tmp_path, monkeypatch):

@@ -97,11 +97,10 @@ def test_the_champion_passes_on_five_emulated_boards():
     assert (result.modules, result.closed_loop_steps > 0) == (5, True)
 
 
-def test_a_model_file_is_found_beside_the_experiment_and_an_edit_is_noticed(project, monkeypatch):
+def test_a_model_file_is_found_beside_the_experiment_and_an_edit_is_noticed(project):
     result = evolve(project / "e.toml", project / "out", threads=1)
     with pytest.raises(InputError, match=r"--set task.file=PATH"):
-        evaluate(result.path)
-    monkeypatch.chdir(project)
+        evaluate(result.path, ["task.file=elsewhere.xml"])
     assert evaluate(result.path).fitness == result.fitness
     assert evolve(project / "e.toml", project / "out", ["search.evaluations=8"]).evaluations == 8
     (project / "body.xml").write_text(MODEL.replace('kp="5"', 'kp="6"'))

@@ -123,12 +123,13 @@ def test_non_finite_scores_are_counted_and_never_win(tmp_path, monkeypatch):
 
     def spoiling(self, *arguments):
         outcome = real(self, *arguments)
-        outcome.scores[:2, 0] = (math.nan, math.inf)
-        spoilt.extend((0, 1))
+        if len(outcome.scores) > 1:
+            outcome.scores[:2, 0] = (math.nan, math.inf)
+            spoilt.extend((0, 1))
         return outcome
 
     monkeypatch.setattr(Engine, "run", spoiling)
-    result = evolve(SMALL, tmp_path)
+    result = evolve(SMALL, tmp_path, ["reality.vary_start.angle=0"])
     assert result.non_finite == len(spoilt)
     assert 0 < result.fitness < 1
 

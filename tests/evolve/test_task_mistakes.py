@@ -166,18 +166,24 @@ def test_an_array_can_move_to_another_field(tmp_path, engine):
 
 def test_compiled_code_follows_every_kind_of_edit(tmp_path):
     """Each sitting is a process of its own, so only the cache on disk could serve old code."""
-    top = "import enum, numba, platform; from parts.gears import Gear, friction"
-    step = "return s, Gear.RATIO.value + 10 * platform.GAIN + friction(s.x), False"
+    top = "import enum, numba, wave; from parts.gears import Gear, friction"
+    step = "return s, Gear.RATIO.value + 10 * wave.GAIN + friction(s.x), False"
     experiment = task(tmp_path, step, top=top, steps=1)
     (tmp_path / "parts").mkdir()
     for number, (ratio, gain, friction) in enumerate([(1, 1, 100), (2, 1, 100), (2, 3, 100), (2, 3, 500)]):
-        (tmp_path / "platform.py").write_text(f"GAIN = {gain}")
+        (tmp_path / "wave.py").write_text(f"GAIN = {gain}")
         (tmp_path / "parts/gears.py").write_text(
             f"import enum, numba\nclass Gear(enum.IntEnum):\n    RATIO = {ratio}\n"
             f"@numba.vectorize(['f8(f8)'])\ndef friction(x):\n    return {friction}\n"
         )
         finished = evoflash("evolve", experiment, "--out", tmp_path / str(number), "--json")
         assert json.loads(finished.stdout)["fitness"] == ratio + 10 * gain + friction
+
+
+def test_a_file_that_would_hide_a_module_in_use_is_refused(tmp_path):
+    (tmp_path / "platform.py").write_text("GAIN = 1")
+    with pytest.raises(InputError, match=r"platform\.py has the name of a module"):
+        evolve(task(tmp_path, "return s, platform.GAIN, False", top="import platform"))
 
 
 def test_a_simulator_that_episodes_share_is_refused(tmp_path):

@@ -13,15 +13,24 @@ from evoflash.evolve.experiment import load_experiment
 
 OTHER_SEARCHES = [("mlp", "sep-cma-es"), ("mlp", "hill-climb"), ("dxnn", "genetic"), ("dxnn", "memetic")]
 TASK = {"name": "coupled-pendulums", "modules": 2}
+EXACT = {"vary_start": {"angle": 0}}  # so that a fitness does not depend on the seed
 
 
 def evolved(out, family="mlp", seed=1, evaluations=120):
     search = {"evaluations": evaluations}
-    return api.evolve({"seed": seed, "task": TASK, "controller": {"family": family}, "search": search}, out)
+    return api.evolve(
+        {"seed": seed, "task": TASK, "reality": EXACT, "controller": {"family": family}, "search": search},
+        out,
+    )
 
 
 def onward(start, **search):
-    return {"seed": 5, "task": TASK, "search": {"start_from": str(start), "evaluations": 1, **search}}
+    return {
+        "seed": 5,
+        "task": TASK,
+        "reality": EXACT,
+        "search": {"start_from": str(start), "evaluations": 1, **search},
+    }
 
 
 @pytest.fixture
@@ -63,7 +72,9 @@ def test_the_search_itself_begins_at_the_start(algorithm, tmp_path):
 
 def test_neat_gives_new_genes_new_numbers(tmp_path):
     search = {"evaluations": 1500, "add_node": 0.5, "add_link": 0.5}
-    first = api.evolve({"task": TASK, "controller": {"family": "neat"}, "search": search}, tmp_path)
+    first = api.evolve(
+        {"task": TASK, "reality": EXACT, "controller": {"family": "neat"}, "search": search}, tmp_path
+    )
     old = len(first.controller.genome["nodes"])
     run = Evolution(load_experiment(onward(first.path, **search | {"evaluations": 801})))
     run.finish()
