@@ -174,7 +174,7 @@ class Experiment:
         tables = validate(_Tables, data)
         if "vary_start" not in tables.reality:
             with blaming_the_task():
-                reality = {**tables.reality, "vary_start": scenario.task.start_spread()}
+                reality = scenario.task.recommended_reality() | tables.reality
             scenario = replace(scenario, reality=validate(Reality, reality, "reality"))
         if start := WarmStart.of(tables.search, folder):
             tables = tables.model_copy(update={"controller": start.controller_table(tables.controller)})

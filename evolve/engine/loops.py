@@ -22,7 +22,7 @@ from ..circuit.native import Native, check_indices_in, compile_native
 from ..tasks.maths import clip, varied
 from ..tasks.reality import Reality, for_each
 from ..tasks.sample import sample_step
-from ..tasks.source import looks_at_neighbours, place_of, place_of_name
+from ..tasks.source import is_built_in, looks_at_neighbours, place_of, place_of_name
 from ..tasks.task import Robot
 from . import layout
 from .callbacks import as_native
@@ -121,7 +121,7 @@ class LoopPhysics(Physics):
             aside_start=self.arrays_start + CAPACITY * self.array_words,  # in the rows' margins
             copies_start=self.arrays_start + STRIDE * self.array_words,
             sees_arrays=sees_arrays,
-            scans_arrays=True,
+            scans_arrays=not is_built_in(robot.step),  # those fill their arrays from numbers that are checked
             params=range(len(robot.params)),
             param_rows=param_rows,
             sensors=robot.sensors,

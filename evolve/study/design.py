@@ -182,7 +182,9 @@ def _name(plain: Table, files: Luggage) -> str:
 def _stored_by_0_2(plain: Table, written: Table, files: Luggage, stored: Mapping[str, Case]) -> Case | None:
     """That release stored no requests, knew of no data files, and varied no start by default."""
     is_varied = any(key.startswith("reality.vary_start") for key in in_effect(written))
-    exact = plain | {"reality": plain["reality"] | {"vary_start": {}}}
+    exact = plain | {
+        "reality": plain["reality"] | {"vary_start": {}, "trials": written.get("reality.trials", 1)}
+    }
     found = (stored.get(_name(own, files)) for own in ([plain] if is_varied else [plain, exact]))
     return next((case for case in found if case and not case.requests), None)
 

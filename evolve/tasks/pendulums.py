@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from pydantic import Field
@@ -131,9 +131,9 @@ class CoupledPendulums(Task):
             broken=broken,
         )
 
-    def start_spread(self) -> dict[str, float]:
+    def recommended_reality(self) -> dict[str, Any]:
         """The poles are chaotic, so from one exact start evolution would learn one trajectory by heart."""
-        return {"angle": START_SPREAD} if self.robot().reset is reset else {}
+        return {"vary_start": {"angle": START_SPREAD}, "trials": 2} if self.robot().reset is reset else {}
 
     def draw(self, axes: Axes, states: Sequence[Cart]) -> None:
         axes.set(xlim=(-1.3, 1.3), ylim=(-0.6, 0.6))

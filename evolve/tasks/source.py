@@ -56,6 +56,10 @@ def place_of(function: Any) -> str:
     return f"{code.co_filename}, line {code.co_firstlineno}" if code else ""
 
 
+def is_built_in(function: Any) -> bool:
+    return place_of(function).startswith(_BUILT_IN)
+
+
 def signature_of(function: Any) -> inspect.Signature:
     """Annotations stay text, since evaluating them would load lazy imports and fail on undefined names."""
     return inspect.signature(function, annotation_format=Format.STRING)
@@ -129,7 +133,7 @@ def _is_unseeded(use: Use) -> bool:
 
 def _uses_of(functions: tuple[Any, ...]) -> Iterator[Use]:
     for function in reach(*functions).functions:
-        if function.__code__.co_filename.startswith(_BUILT_IN):
+        if is_built_in(function):
             continue
         cells = zip(function.__code__.co_freevars, function.__closure__ or (), strict=True)
         names = function.__globals__ | {name: cell.cell_contents for name, cell in cells}

@@ -136,8 +136,8 @@ class Task(Options):
         """`[controller]` and `[search]` settings that suit this task, for an experiment that names no family."""
         return {}, {}
 
-    def start_spread(self) -> dict[str, float]:
-        """The `vary_start` of an experiment that writes none."""
+    def recommended_reality(self) -> dict[str, Any]:
+        """`[reality]` settings for an experiment that writes no `vary_start`. The user's keys win."""
         return {}
 
     def solved(self, fitness: float, score: Scorer) -> bool:
