@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(abspath $(VENV))/bin
 TOO_OLD := "evoflash needs Python 3.15 or newer, but $(PYTHON) is %d.%d. Name another: make PYTHON=python3.15"
-FOLDERS := cli codegen evolve firmware hil
+FOLDERS := circuit cli codegen common evolve firmware hil reports
 
 .PHONY: run test lint
 
@@ -16,7 +16,7 @@ test: $(VENV)/installed-dev
 lint: $(VENV)/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	mkdir -p .lint/evoflash
+	rm -rf .lint/evoflash && mkdir -p .lint/evoflash
 	ln -sfn $(abspath $(FOLDERS) $(wildcard *.py)) .lint/evoflash/
 	cd .lint && $(BIN)/mypy --config-file ../pyproject.toml -p evoflash
 	cd .lint && $(BIN)/lint-imports --no-logo ../pyproject.toml

@@ -1,9 +1,9 @@
 """All that a task file needs: `from evoflash.task import Robot, Task, analog`."""
 
-from .evolve.circuit.channels import Channel
-from .evolve.tasks.channels import analog
-from .evolve.tasks.maths import clip, sign, sincos, uniform, wrap
-from .evolve.tasks.task import Robot, SimulatedRobot, Simulation, Task
+from .circuit.channels import Channel
+from .evolve.robot.channels import analog
+from .evolve.robot.maths import clip, sign, sincos, uniform, wrap
+from .evolve.robot.task import Robot, SimulatedRobot, Simulation, Task
 
 __all__ = [
     "Channel",

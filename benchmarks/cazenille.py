@@ -1,4 +1,4 @@
-"""Tests the claims of Cazenille et al. (2012) on a study's folder, and refreshes docs/papers.md from it."""
+"""Tests the claims of Cazenille et al. (2012) on a study's folder, and refreshes docs/results/papers.md from it."""
 
 import argparse
 import re
@@ -11,12 +11,12 @@ import numpy as np
 from matplotlib.figure import Figure
 from scipy import stats
 
-from evoflash.cli.pictures import save_figure
-from evoflash.cli.report import figures
-from evoflash.cli.report.panels import Panel, Series, panels_of
-from evoflash.cli.report.statistics import ALPHA, rank_sum
 from evoflash.evolve.study import store
 from evoflash.evolve.study.store import Run
+from evoflash.reports.pictures.run import save_figure
+from evoflash.reports.results import figures
+from evoflash.reports.results.panels import Panel, Series, panels_of
+from evoflash.reports.results.statistics import ALPHA, rank_sum
 
 ROOT = Path(__file__).parents[1]
 SEEDS, CARTS, SEVERAL = 30, (1, 3, 5), (3, 5)
@@ -225,7 +225,7 @@ def refresh(results: Results) -> None:
         "with": claims(with_velocities(results)),
         "without": claims(without_velocities(results)),
     }
-    page, images = ROOT / "docs" / "papers.md", ROOT / "docs" / "images"
+    page, images = ROOT / "docs/results/papers.md", ROOT / "docs" / "images"
     marked = re.compile(r"(<!-- (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
     page.write_text(marked.sub(lambda at: f"{at[1]}{blocks[at[2]]}\n{at[3]}", page.read_text()))
     store.save_table(ROOT / "examples" / "studies" / "cazenille.csv", results.design, results.runs)

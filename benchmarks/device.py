@@ -14,16 +14,16 @@ from typing import NamedTuple
 import numpy as np
 from device_chips import CHIPS, TooLargeError
 
+from evoflash.circuit.builder import Builder
+from evoflash.circuit.channels import Channel, Interface
+from evoflash.circuit.controller import Controller
+from evoflash.circuit.interpreter.machine import Machine
+from evoflash.circuit.probe_inputs import boundary_vectors, random_vectors
 from evoflash.codegen.export import render_c
-from evoflash.evolve.catalogue import FAMILIES
-from evoflash.evolve.circuit.builder import Builder
-from evoflash.evolve.circuit.channels import Channel, Interface
-from evoflash.evolve.circuit.controller import Controller
-from evoflash.evolve.circuit.machine import Machine
+from evoflash.evolve.experiment.catalogue import FAMILIES
 from evoflash.evolve.families.mlp import Mlp
-from evoflash.evolve.run import evolve
-from evoflash.firmware.native import LEVELS
-from evoflash.firmware.vectors import boundary_vectors, random_vectors
+from evoflash.evolve.run.resumable import evolve
+from evoflash.firmware.builders.native import LEVELS
 
 REFERENCE, PEER = "12-20-4", "emlearn"
 PEER_STEPS = 20

@@ -13,7 +13,7 @@ from elftools.elf.elffile import ELFFile
 from unicorn import arm_const as arm
 from unicorn import riscv_const as riscv
 
-from evoflash.firmware.elf import symbols
+from evoflash.firmware.builders.elf import symbols
 
 HERE = Path(__file__).parent
 SECTIONS = ("-ffunction-sections", "-fdata-sections", "-Wl,--gc-sections")

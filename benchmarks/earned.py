@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from evoflash import api
-from evoflash.evolve.scoring import judge_of
+from evoflash.evolve.analysis.evaluate import evaluator_of
 
 SEEDS = range(9001, 9006)  # no default was chosen on these
 FRESH_STARTS = ["seed=424242", "reality.trials=100"]
@@ -23,7 +23,7 @@ def earned_by_the_c(controller, folder):
     subprocess.run(["gcc", "-O2", "-shared", "-fPIC", "controller.c", "-o", "c.so"], cwd=folder, check=True)
     library, state = ctypes.CDLL(folder / "c.so"), ctypes.create_string_buffer(4096)
     outputs, scores = np.zeros(len(controller.interface.outputs), np.int16), []
-    for episode in judge_of(controller, FRESH_STARTS).report_episodes():
+    for episode in evaluator_of(controller, FRESH_STARTS).report_episodes():
         library.controller_reset(state)
         while not episode.done:
             library.controller_step(state, episode.inputs.astype(np.int16).ctypes, outputs.ctypes)

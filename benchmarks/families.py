@@ -12,9 +12,9 @@ import time
 
 import numpy as np
 
-from evoflash.evolve.catalogue import FAMILIES
-from evoflash.evolve.evolution import Evolution
-from evoflash.evolve.experiment import load_experiment
+from evoflash.evolve.experiment.catalogue import FAMILIES
+from evoflash.evolve.experiment.experiment import load_experiment
+from evoflash.evolve.run.evolution import Evolution
 
 EXACT_START = "reality.vary_start.angle=0"
 
@@ -66,9 +66,9 @@ def rollouts():
             circuit = evolution.experiment.family.lower(
                 evolution.interface, evolution.space, evolution.search.ask()
             )
-            evolution.judge.module_steps, began = 0, time.thread_time()
-            evolution.judge.train(circuit, 0)
-            costs[family].append((time.thread_time() - began, evolution.judge.module_steps))
+            evolution.evaluator.module_steps, began = 0, time.thread_time()
+            evolution.evaluator.train(circuit, 0)
+            costs[family].append((time.thread_time() - began, evolution.evaluator.module_steps))
     for family, batches in costs.items():
         seconds, steps = np.sum(batches, axis=0)
         print(f"| `{family}` | {1e9 * seconds / steps:.1f} ns |")

@@ -5,8 +5,8 @@ python benchmarks/gomez.py
 
 import statistics
 
-from evoflash.evolve.evolution import Evolution
-from evoflash.evolve.experiment import load_experiment
+from evoflash.evolve.experiment.experiment import load_experiment
+from evoflash.evolve.run.evolution import Evolution
 
 SEEDS = range(1, 51)  # the defaults were chosen on seeds from 1000 up
 # The best means in Gomez, Schmidhuber and Miikkulainen (JMLR 9, 2008), on their physics.

@@ -20,18 +20,18 @@ import numpy as np
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 
-from altered_images import delay_controller
-from harness_trials import HOST_BOARD, TWELVE_IN_FOUR_OUT, flipped_bits, soak
-
-from evoflash.evolve.run import evolve
+from evoflash.circuit.probe_inputs import random_vectors
+from evoflash.evolve.run.resumable import evolve
 from evoflash.firmware import protocol
 from evoflash.firmware.build import temporary_image
 from evoflash.firmware.emulate import emulate_image
-from evoflash.firmware.serial_ports import BAUD
-from evoflash.firmware.vectors import random_vectors
-from evoflash.hil.boards import connect
-from evoflash.hil.comparison import Comparison
-from evoflash.hil.ports import open_port
+from evoflash.firmware.flashers.usb_ports import BAUD
+from evoflash.hil.link.open_port import open_port
+from evoflash.hil.link.session import connect
+from evoflash.hil.validate.comparison import Comparison
+
+from support.boards.altered_images import delay_controller
+from support.boards.harness_trials import HOST_BOARD, TWELVE_IN_FOUR_OUT, flipped_bits, soak
 
 ROWS = random_vectors(TWELVE_IN_FOUR_OUT.interface)
 LINK_DELAY = 0.005

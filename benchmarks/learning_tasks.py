@@ -10,12 +10,12 @@ from pathlib import Path
 
 import numpy as np
 
-from evoflash.evolve.circuit.builder import Builder
-from evoflash.evolve.circuit.operations import Graph
-from evoflash.evolve.evolution import Evolution
-from evoflash.evolve.experiment import load_experiment
-from evoflash.evolve.judge import Judge
-from evoflash.evolve.scoring import judge_of
+from evoflash.circuit.builder import Builder
+from evoflash.circuit.operations import Graph
+from evoflash.evolve.analysis.evaluate import evaluator_of
+from evoflash.evolve.experiment.experiment import load_experiment
+from evoflash.evolve.run.evolution import Evolution
+from evoflash.evolve.run.trials import Evaluator
 from evoflash.evolve.tasks.foraging import SENSORS, Foraging
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
@@ -60,7 +60,7 @@ def without_learning(circuit):
 
 def t_maze(example):
     for champion in champions(example):
-        frozen = judge_of(champion, threads=1).report(without_learning(champion.circuit))
+        frozen = evaluator_of(champion, threads=1).report(without_learning(champion.circuit))
         print(f"    with its learning rates at 0: {frozen:.1f}")
 
 
@@ -68,7 +68,7 @@ def visual_discrimination(example):
     list(champions(example))
 
 
-def best_steady_wheels(judge, interface):
+def best_steady_wheels(evaluator, interface):
     """Chosen by the very trials that it is reported on, which favours it. Right turns mirror left turns."""
     turns = [0, *np.geomspace(1 / 2047, 0.5, 16)]
     wheels = [(outer - turn, outer) for outer in (0, 0.25, 0.5, 0.75, 1) for turn in turns]
@@ -77,7 +77,7 @@ def best_steady_wheels(judge, interface):
         builder = Builder(interface)
         return builder.finish(builder.constant("wheels", [pair], limit=1))
 
-    return max(judge.report(steady(pair)) for pair in wheels)
+    return max(evaluator.report(steady(pair)) for pair in wheels)
 
 
 def evolved_blind(example):
@@ -87,16 +87,16 @@ def evolved_blind(example):
     evolution = Evolution(replace(experiment, scenario=replace(experiment.scenario, task=task)), 1)
     evolution.finish()
     champion = evolution.champion()
-    seeing = judge_of(champion, SAME_WORLDS, 1)
+    seeing = evaluator_of(champion, SAME_WORLDS, 1)
     blind = replace(seeing.scenario, task=BlindForaging(**seeing.scenario.task.model_dump()))
-    return Judge(blind, blind.task.robot(), champion.interface, 1).report(champion.circuit)
+    return Evaluator(blind, blind.task.robot(), champion.interface, 1).report(champion.circuit)
 
 
 def foraging(example):
     for champion in champions(example):
-        judge = judge_of(champion, SAME_WORLDS, 1)
-        print(f"    in the common worlds: {judge.report(champion.circuit):.1f}")
-    print(f"  blind, best steady wheels: {best_steady_wheels(judge, champion.interface):.1f}", flush=True)
+        evaluator = evaluator_of(champion, SAME_WORLDS, 1)
+        print(f"    in the common worlds: {evaluator.report(champion.circuit):.1f}")
+    print(f"  blind, best steady wheels: {best_steady_wheels(evaluator, champion.interface):.1f}", flush=True)
     print(f"  blind, evolved: {evolved_blind(example):.1f}")
 
 

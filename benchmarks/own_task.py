@@ -7,8 +7,8 @@ import statistics
 import time
 from pathlib import Path
 
-from evoflash.evolve.evolution import Evolution
-from evoflash.evolve.experiment import load_experiment
+from evoflash.evolve.experiment.experiment import load_experiment
+from evoflash.evolve.run.evolution import Evolution
 
 BALANCER = Path(__file__).parents[1] / "examples/balancer/experiment.toml"
 BARE = {"task": {"name": f"{BALANCER.with_name('balancer.py')}:Balancer"}}

@@ -5,10 +5,10 @@ python benchmarks/reality.py
 
 import statistics
 
-from evoflash.evolve.evolution import Evolution
-from evoflash.evolve.experiment import load_experiment
-from evoflash.evolve.scoring import evaluate
-from evoflash.evolve.tasks.double_pole_scoring import SOLVED_STEPS
+from evoflash.evolve.analysis.evaluate import evaluate
+from evoflash.evolve.experiment.experiment import load_experiment
+from evoflash.evolve.run.evolution import Evolution
+from evoflash.evolve.tasks.double_pole.scoring import SOLVED_STEPS
 
 SEEDS = range(1, 31)  # the settings were chosen on seeds from 1000 up
 NOISE, UNSEEN_TRIALS = 0.002, 20

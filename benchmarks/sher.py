@@ -11,8 +11,8 @@ from matplotlib.figure import Figure
 from numpy.typing import NDArray
 from scipy import stats
 
-from evoflash.evolve.evolution import Evolution
-from evoflash.evolve.experiment import load_experiment
+from evoflash.evolve.experiment.experiment import load_experiment
+from evoflash.evolve.run.evolution import Evolution
 
 MOMENTA = {"on": 0.5, "off": 0.0}
 PAPER_RUNS = 100

@@ -9,9 +9,12 @@ lazy from importlib.metadata import version
 
 import typer
 
-from ..errors import DeviceError, EvoflashError
-from ..interrupts import end_a_stuck_task_at_the_second_ctrl_c
-from . import commands_controller, commands_device, commands_study, commands_task
+from ..common.errors import DeviceError, EvoflashError
+from ..common.interrupts import end_a_stuck_task_at_the_second_ctrl_c
+from .commands import controller as commands_controller
+from .commands import device as commands_device
+from .commands import study as commands_study
+from .commands import task as commands_task
 
 _OBJECTS_BETWEEN_COLLECTIONS = 50_000  # imports make many objects and little garbage
 

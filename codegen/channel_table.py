@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from ..evolve.circuit.channels import Channel
-from .c_text import comment
+from ..circuit.channels import Channel
+from .rendering import comment
 
 
 def channel_rows(channels: Sequence[Channel]) -> list[str]:

@@ -3,18 +3,20 @@
 from functools import partial
 from pathlib import Path
 
-from ..errors import InputError
-from ..evolve.circuit.circuit import Circuit
-from ..evolve.circuit.controller import Controller, ControllerLike, as_controller
-from ..evolve.circuit.folding import find_fold, fold
-from ..files import PathLike, suggest, write_atomically
-from . import arduino, c, micropython
-from .c_stages import check_goal
-from .golden import golden_vectors
-from .leftovers import Leftover, contents_of, remove_all
-from .plan import Plan
-from .specialise import specialise
-from .stamp import check_replaceable, has_stamp, is_untouched
+from ..circuit.circuit import Circuit
+from ..circuit.controller import Controller, ControllerLike, as_controller
+from ..circuit.folding import find_fold, fold
+from ..common.errors import InputError
+from ..common.files import PathLike, suggest, write_atomically
+from ..common.leftovers import Leftover, contents_of, remove_all
+from ..common.stamp import check_replaceable, has_stamp, is_untouched
+from .arduino import render as arduino
+from .c import render as c
+from .c.self_test import golden_vectors
+from .c.tune import check_goal
+from .micropython import render as micropython
+from .plan.lower import specialise
+from .plan.stages import Plan
 
 TARGETS = ("c", "micropython", "arduino")
 

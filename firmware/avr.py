@@ -8,10 +8,10 @@ import tempfile
 from functools import cache
 from pathlib import Path
 
-from ..errors import DeviceError
-from ..files import cache_folder
+from ..common.errors import DeviceError
+from ..common.files import cache_folder
 
-SHIM = Path(__file__).with_name("simavr.c")
+SHIM = Path(__file__).parent / "emulators" / "simavr.c"
 HERTZ = 16_000_000
 POWER_ON, RESET_PIN, BROWN_OUT = 1, 2, 4  # the chip's own reset flags
 BOOT_SECONDS = 0.5

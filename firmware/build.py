@@ -5,17 +5,17 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from ..codegen.c_stages import check_goal
-from ..evolve.circuit.controller import Controller, ControllerLike, as_controller
-from ..files import PathLike
-from .arduino_build import build_library
-from .boards import NativeBoard, load_board
+from ..circuit.controller import Controller, ControllerLike, as_controller
+from ..codegen.c.tune import check_goal
+from ..common.files import PathLike
+from .builders.arduino import build_library
+from .builders.micropython import build_python
+from .builders.native import build_native
+from .hardware.board_file import NativeBoard, load_board
+from .hardware.robot_file import Module, RobotLike, load_robot, unwired_module
+from .hardware.wiring import wire
 from .image import Image
 from .image_folder import remove_other_images
-from .micropython_build import build_python
-from .native import build_native
-from .robot_file import Module, RobotLike, load_robot, unwired_module
-from .wiring import wire
 
 
 def build(

@@ -7,11 +7,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property
 
-from ..errors import DeviceError, InputError
-from ..evolve.circuit.controller import ControllerLike
-from ..files import PathLike
-from .boards import NativeBoard, load_board
+from ..circuit.controller import ControllerLike
+from ..common.errors import DeviceError, InputError
+from ..common.files import PathLike
 from .build import temporary_image
+from .hardware.board_file import NativeBoard, load_board
 from .image import Image, NativeImage
 
 # A crashing emulator closes its socket a moment before it exits.
@@ -78,7 +78,9 @@ def emulate_bootloader(image: NativeImage, bootloader: PathLike) -> Iterator[Emu
     emulator = load_board(image.board_reference).emulator
     if emulator is None or emulator.program != "simavr":
         raise InputError(f"the board {image.board} has no bootloader to emulate")
-    with _serve(image, _python("emulator", "bootloader", emulator.machine, image.bin, bootloader)) as board:
+    with _serve(
+        image, _python("emulators.server", "bootloader", emulator.machine, image.bin, bootloader)
+    ) as board:
         yield board
 
 
@@ -118,13 +120,15 @@ def _command(image: Image, links: list[int]) -> list[str]:
     if max(links) >= 0 and not (program == "qemu" and board.neighbour_links):
         raise InputError(f"the emulator of {board.name} has no neighbour links")
     if not (isinstance(board, NativeBoard) and isinstance(image, NativeImage)):
-        return _python("micropython_emulator", "image", image.files[0].parent)
+        return _python("emulators.micropython.server", "image", image.files[0].parent)
     if program == "qemu":
-        return _python("emulator", program, machine, image.bin, *(links if board.neighbour_links else ()))
+        return _python(
+            "emulators.server", program, machine, image.bin, *(links if board.neighbour_links else ())
+        )
     if program == "host":
-        return _python("emulator", program, machine, image.elf, image.bin)
+        return _python("emulators.server", program, machine, image.elf, image.bin)
     memory = (board.flash.origin, board.flash.size, board.ram.origin, board.ram.size)
-    return _python("emulator", program, machine, image.bin, *memory)
+    return _python("emulators.server", program, machine, image.bin, *memory)
 
 
 def _python(module: str, *arguments: object) -> list[str]:

@@ -5,9 +5,9 @@ from contextlib import suppress
 from glob import escape
 from pathlib import Path
 
-from ..codegen.leftovers import Leftover, remove_all, remove_ours
-from ..errors import InputError
-from .outputs import leftover_outputs, outputs_among, write_outputs
+from ..common.errors import InputError
+from ..common.leftovers import Leftover, remove_all, remove_ours
+from ..common.owned_files import leftover_outputs, outputs_among, write_outputs
 
 LIBRARY = "Evoflash"
 RECORD_SUFFIX = ".build.json"

@@ -6,13 +6,13 @@ import numpy as np
 lazy from unicorn import UC_HOOK_BLOCK, arm_const
 lazy from unicorn.arm_const import UC_ARM_REG_LR, UC_ARM_REG_R0, UC_ARM_REG_R1, UC_ARM_REG_R2
 
-from ..errors import InputError
-from ..evolve.circuit.controller import ControllerLike, as_controller
-from . import elf
-from .boards import NativeBoard, load_board
+from ..circuit.controller import ControllerLike, as_controller
+from ..circuit.probe_inputs import boundary_vectors, random_vectors
+from ..common.errors import InputError
+from .builders import elf
+from .hardware.board_file import NativeBoard, load_board
 from .image import Image, NativeImage
-from .vectors import boundary_vectors, random_vectors
-lazy from .cortex_m0 import THUMB, CortexM0, Memory
+lazy from .emulators.cortex_m0 import THUMB, CortexM0, Memory
 
 # Arguments live outside the board's RAM, whose layout is the linker's business.
 SCRATCH = 0x30000000

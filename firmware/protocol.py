@@ -1,4 +1,4 @@
-"""The wire protocol of docs/protocol.md. The C runtime's constants are rendered from the integers here.
+"""The wire protocol of docs/reference/protocol.md. The C runtime's constants are rendered from the integers here.
 
 This file also runs under MicroPython, so it imports nothing but `struct`.
 """

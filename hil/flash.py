@@ -8,18 +8,19 @@ from dataclasses import dataclass
 from tempfile import TemporaryDirectory
 from typing import Literal
 
-from ..errors import DeviceError, InputError
-from ..evolve.circuit.controller import ControllerLike, as_controller
-from ..files import PathLike
-from ..firmware import micropython_flash, protocol
-from ..firmware.boards import load_board
+from ..circuit.controller import ControllerLike, as_controller
+from ..common.errors import DeviceError, InputError
+from ..common.files import PathLike
+from ..common.progress import Progress, silent
+from ..firmware import protocol
 from ..firmware.build import build_module, build_robot
-from ..firmware.flashers import Flasher, choose_flasher
+from ..firmware.flashers import mpremote as micropython_flash
+from ..firmware.flashers.choose import Flasher, choose_flasher
+from ..firmware.flashers.usb_ports import Place, is_url, locate, locate_all
+from ..firmware.hardware.board_file import load_board
+from ..firmware.hardware.robot_file import Module, RobotLike, load_robot, unwired_module
 from ..firmware.image import Image
-from ..firmware.robot_file import Module, RobotLike, load_robot, unwired_module
-from ..firmware.serial_ports import Place, is_url, locate, locate_all
-from ..progress import Progress, silent
-from .boards import Identity, connect
+from .link.session import Identity, connect
 
 RESTART_SECONDS = 0.5
 COMEBACK_SECONDS = 10.0

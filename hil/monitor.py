@@ -9,16 +9,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TextIO
 
-from ..errors import DeviceError, InputError
-from ..evolve.circuit.controller import Controller, ControllerLike, as_controller
-from ..files import PathLike, spreadsheet_text
+from ..circuit.controller import Controller, ControllerLike, as_controller
+from ..common.errors import DeviceError, InputError
+from ..common.files import PathLike, spreadsheet_text
+from ..common.progress import Progress, silent
 from ..firmware import protocol
-from ..firmware.robot_file import Module, RobotLike, load_robot
-from ..firmware.serial_ports import locate, locate_all
-from ..progress import Progress, silent
-from .boards import Boards, Identity, connect
-from .identity import wrong_controller
-from .link import Link
+from ..firmware.flashers.usb_ports import locate, locate_all
+from ..firmware.hardware.robot_file import Module, RobotLike, load_robot
+from .link.identity import wrong_controller
+from .link.link import Link
+from .link.session import Boards, Identity, connect
 
 ROUND_SECONDS = 0.05
 HEARTBEAT_MS = 600  # room for one repeated request

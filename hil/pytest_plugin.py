@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 if TYPE_CHECKING:
-    from ..evolve.circuit.controller import ControllerLike
-    from .result import HilResult
+    from ..circuit.controller import ControllerLike
+    from .validate.result import HilResult
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -35,8 +35,8 @@ def evoflash_hil(
     }
 
     def validate(controller: ControllerLike, **options: Any) -> HilResult:
-        from ..errors import EvoflashError
-        from .harness import hil
+        from ..common.errors import EvoflashError
+        from .validate.harness import hil
 
         options = {**boards, "traces": tmp_path_factory.getbasetemp(), **options}
         if not any(options[key] for key in boards):  # a skip would let CI go green with no board

@@ -1,6 +1,6 @@
 import pytest
 
-from evoflash.evolve.run import evolve
+from evoflash.evolve.run.resumable import evolve
 
 
 @pytest.fixture(scope="session")

@@ -1,4 +1,4 @@
-"""Times all of evoflash and prints the tables of docs/performance.md. Linux only.
+"""Times all of evoflash and prints the tables of docs/results/performance.md. Linux only.
 
 pip install ".[benchmarks]" && python benchmarks/speed [SECTION ...]
 """

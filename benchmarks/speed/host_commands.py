@@ -23,7 +23,7 @@ from clock import (
 )
 
 from evoflash import api
-from evoflash.evolve.checkpoint import Checkpoint
+from evoflash.evolve.run.checkpoint import Checkpoint
 from evoflash.evolve.study import store
 from evoflash.evolve.study.design import load_study
 

@@ -7,8 +7,8 @@ import jax
 import jax.numpy as jnp
 from jax_network import network
 
-from evoflash.evolve.tasks import double_pole_cart as cart
-from evoflash.evolve.tasks.double_pole_scoring import SOLVED_STEPS
+from evoflash.evolve.tasks.double_pole import cart
+from evoflash.evolve.tasks.double_pole.scoring import SOLVED_STEPS
 
 
 def pole_rates(state, force):

@@ -6,7 +6,7 @@ from clock import one_core, table
 from workloads import BALANCER, DOUBLE_POLE, experiment, pendulums, through_command, through_python
 
 from evoflash.api import InputError
-from evoflash.evolve.catalogue import FAMILIES
+from evoflash.evolve.experiment.catalogue import FAMILIES
 
 TASKS = {  # and the evaluations of a run
     "1 cart": (pendulums(1), 2000),

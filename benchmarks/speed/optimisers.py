@@ -5,9 +5,9 @@ import time
 from clock import judged, one_core, table
 from workloads import experiment, pendulums
 
-from evoflash.evolve.catalogue import ALGORITHMS, FAMILIES
-from evoflash.evolve.evolution import Evolution
-from evoflash.evolve.experiment import load_experiment
+from evoflash.evolve.experiment.catalogue import ALGORITHMS, FAMILIES
+from evoflash.evolve.experiment.experiment import load_experiment
+from evoflash.evolve.run.evolution import Evolution
 
 FAMILY_OF = {"neat": "neat", "hormone-ga": "ahhs", "memetic": "dxnn", "genetic": "dxnn"}
 SMALL, LARGE = pendulums(1), {"name": "visual-discrimination"}

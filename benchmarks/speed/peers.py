@@ -22,8 +22,8 @@ lazy import jax_peer
 lazy import jax_pendulums
 lazy import neat_peer
 
-from evoflash.evolve.evolution import Evolution
-from evoflash.evolve.experiment import load_experiment
+from evoflash.evolve.experiment.experiment import load_experiment
+from evoflash.evolve.run.evolution import Evolution
 
 SEEDS = (SEED, SEED + 1)
 

@@ -5,7 +5,7 @@ import statistics
 from clock import judged, table
 from workloads import BALANCER, DOUBLE_POLE, experiment, generations_of, pendulums, rollouts, through_python
 
-from evoflash.evolve.evolution import Evolution
+from evoflash.evolve.run.evolution import Evolution
 
 CASES = (  # name, task, family, evaluations, the least ratio that meets the target
     ("3 carts, mlp", pendulums(3), "mlp", 20_000, 1.8),

@@ -7,8 +7,8 @@ import numpy as np
 from clock import EXAMPLES, command, scratch
 
 from evoflash import api
-from evoflash.evolve.evolution import Evolution
-from evoflash.evolve.experiment import load_experiment
+from evoflash.evolve.experiment.experiment import load_experiment
+from evoflash.evolve.run.evolution import Evolution
 
 SEED = 7001  # no default was chosen on it, or on the seeds after it
 BALANCER = f"{EXAMPLES}/balancer/balancer.py:Balancer"
@@ -67,8 +67,8 @@ def generations_of(tables, most=None):
 
 def rollouts(evolution, generations):
     """From genomes to fitness, with no search: module-steps and seconds."""
-    family, judge = evolution.experiment.family, evolution.judge
-    judge.module_steps, began = 0, time.perf_counter()
+    family, evaluator = evolution.experiment.family, evolution.evaluator
+    evaluator.module_steps, began = 0, time.perf_counter()
     for genomes in generations:
-        judge.train(family.lower(evolution.interface, evolution.space, genomes), 0)
-    return judge.module_steps, time.perf_counter() - began
+        evaluator.train(family.lower(evolution.interface, evolution.space, genomes), 0)
+    return evaluator.module_steps, time.perf_counter() - began

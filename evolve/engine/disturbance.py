@@ -8,11 +8,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..circuit.channels import Interface
-from ..circuit.lanes import offset
-from ..circuit.native import Native, Pointer, compile_native
-from ..tasks.maths import clip, random_bits
-from ..tasks.reality import Reality, for_each
+from ...circuit.channels import Interface
+from ...common.jit.compile import Native, Pointer, compile_native
+from ...common.jit.vectors import offset
+from ..robot.maths import clip, random_bits
+from ..robot.reality import Reality, for_each
 from .layout import OK, STRIDE
 
 # The settings, followed by four for each sensor and two for each actuator.

@@ -9,17 +9,17 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ...errors import InputError
-from ..circuit.channels import Interface
-from ..circuit.circuit import Circuit
-from ..circuit.folding import fold
-from ..circuit.kernel import compiled_step
-from ..circuit.native import aligned_zeros
-from ..circuit.program import Program, pack
+from ...circuit.channels import Interface
+from ...circuit.circuit import Circuit
+from ...circuit.folding import fold
+from ...circuit.interpreter.kernel import compiled_step
+from ...circuit.interpreter.program import Program, pack
+from ...common.errors import InputError
+from ...common.jit.compile import aligned_zeros
 from . import rollout
 from .disturbance import disturbance_of
 from .layout import CAPACITY, OK
-from .physics import Physics, lane_rows
+from .physics.base import Physics, lane_rows
 
 # Below this much work in a batch, waking another thread costs more than it saves.
 SECONDS_WORTH_A_THREAD = 5e-4

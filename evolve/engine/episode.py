@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ..circuit.channels import Interface
-from ..circuit.native import Native
+from ...circuit.channels import Interface
+from ...common.jit.compile import Native
 from .disturbance import clear_outputs, disturbance_of
 from .engine import message_layout
 from .layout import GOING, RAISED, STRIDE, deliver_messages, score, verdict
-from .physics import Physics, lane_rows
+from .physics.base import Physics, lane_rows
 
 
 class Episode:

@@ -7,7 +7,7 @@ and in plain Python.
 
 import math
 
-from ..circuit.native import Pointer
+from ...common.jit.compile import Pointer
 
 CAPACITY = 64
 MARGIN = 16

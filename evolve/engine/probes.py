@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..circuit.channels import Interface
-from ..tasks.maths import uniform
+from ...circuit.channels import Interface
+from ..robot.maths import uniform
 from .episode import Episode
-from .physics import Physics
+from .physics.base import Physics
 
 PROBE_STEPS = 100
 

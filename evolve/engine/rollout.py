@@ -6,8 +6,8 @@ is empty, the last live episode moves into the gap, so that the live lanes stay 
 
 from functools import cache
 
-from ..circuit.lanes import LANES, call, draw_number, offset
-from ..circuit.native import Native, Pointer, compile_native
+from ...common.jit.compile import Native, Pointer, compile_native
+from ...common.jit.vectors import LANES, atomic_increment, call, offset
 from .disturbance import clear_outputs
 from .layout import CAPACITY, GOING, OK, RAISED, STRIDE, deliver_messages, score, verdict
 
@@ -107,14 +107,14 @@ def rollout(
 def _claim(job: Pointer, queue: Pointer, resident: int) -> int:
     """An episode that nobody has begun, if possible of the individual whose weights the lanes hold."""
     trials, individual = job[TRIALS], resident
-    if draw_number(queue, EPISODES_BEGUN) >= job[POPULATION] * trials:
+    if atomic_increment(queue, EPISODES_BEGUN) >= job[POPULATION] * trials:
         return _NONE
     while True:
         if individual != _NONE:
-            trial = draw_number(queue, TRIALS_BEGUN + individual)
+            trial = atomic_increment(queue, TRIALS_BEGUN + individual)
             if trial < trials:
                 return int(individual * trials + trial)
-        individual = draw_number(queue, NEXT_INDIVIDUAL) % job[POPULATION]
+        individual = atomic_increment(queue, NEXT_INDIVIDUAL) % job[POPULATION]
 
 
 def _padded(job: Pointer, lanes: int) -> int:

@@ -1,4 +1,4 @@
-"""An artificial homeostatic hormone system. docs/ahhs.md gives the equations.
+"""An artificial homeostatic hormone system. docs/families/ahhs.md gives the equations.
 
 Every signal holds the left compartment's elements, then the right one's.
 """
@@ -11,14 +11,14 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from ..circuit.arithmetic import NARROW_MAX, ONE, UNIT_BITS
-from ..circuit.builder import Builder, Signal
-from ..circuit.channels import SIDES, Channel, Interface
-from ..circuit.circuit import Circuit
-from ..circuit.operations import INPUT
+from ...circuit.arithmetic import NARROW_MAX, ONE, UNIT_BITS
+from ...circuit.builder import Builder, Signal
+from ...circuit.channels import SIDES, Channel, Interface
+from ...circuit.circuit import Circuit
+from ...circuit.operations import INPUT
 from ..genomes.hormones import MIN_WIDTH, Hormones, HormoneSpace, Rules
 from ..genomes.vector import Reals
-from .family import Family
+from .base import Family
 
 STATE_BITS = 20  # in Q12, a slow production or decay would round to nothing
 DOSE_BITS = 13

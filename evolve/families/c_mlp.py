@@ -2,10 +2,10 @@
 
 from pydantic import Field
 
-from ..circuit.builder import Builder, Signal
+from ...circuit.builder import Builder, Signal
 from ..genomes.vector import Genes, Reals
+from .base import WEIGHT_LIMIT
 from .compartments import Compartments
-from .family import WEIGHT_LIMIT
 
 
 class CMlp(Compartments):

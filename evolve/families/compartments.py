@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from ..circuit.builder import Builder, Signal
-from ..circuit.channels import Interface
+from ...circuit.builder import Builder, Signal
+from ...circuit.channels import Interface
 from ..genomes.vector import Genes, Reals, VectorSpace
-from .family import WEIGHT_LIMIT, VectorFamily
+from .base import WEIGHT_LIMIT, VectorFamily
 
 # An index is the whole part of its gene, wrapped around. Each starts in the middle of its unit
 # interval, and at this scale a rewiring is rare enough not to drown the weights' signal.

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..circuit.memo import kept_while_alive
+from ...common.weak_cache import kept_while_alive
 from ..genomes.neat import Genome, Topology
 
 Singles = NDArray[np.float32]

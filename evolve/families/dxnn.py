@@ -7,14 +7,14 @@ from typing import ClassVar, Literal
 import numpy as np
 from pydantic import Field
 
-from ..circuit.arithmetic import ONE, UNIT_BITS
-from ..circuit.builder import Builder
-from ..circuit.channels import MAX_CHANNELS, Interface
-from ..circuit.circuit import Circuit
-from ..circuit.network import MAX_FAN_IN, MAX_NODES, RATE_LIMIT, WEIGHT_BITS
-from ..circuit.wiring import NO_GENE, RATE, Blank, Networks, Wiring, gather, link_role
+from ...circuit.arithmetic import ONE, UNIT_BITS
+from ...circuit.builder import Builder
+from ...circuit.channels import MAX_CHANNELS, Interface
+from ...circuit.circuit import Circuit
+from ...circuit.network import MAX_FAN_IN, MAX_NODES, RATE_LIMIT, WEIGHT_BITS
+from ...circuit.packed_networks import NO_GENE, RATE, Networks, NodeTemplate, Wiring, gather, link_role
 from ..genomes.dxnn import BIAS, RATES, DxnnSpace, Genome, Neuron
-from .family import Family
+from .base import Family
 
 _RATE_COUNTS = {"none": 0, "hebbian": 1, "oja": 1, "neuromodulated": 4}
 _WIDEST_GROUP = MAX_FAN_IN // 4  # so that a neuron has room for any one group, and more
@@ -85,6 +85,6 @@ def _wire(space: DxnnSpace, plasticity: str, neurons: tuple[Neuron, ...], output
             a, b, c, d, *_ = *own[RATES], NO_GENE, NO_GENE, NO_GENE
             rates = [a, b, c, d, a if plasticity == "oja" else NO_GENE]
         nodes.append(
-            Blank("tanh", own[BIAS].start if BIAS in own else NO_GENE, weights, sources, roles, rates)
+            NodeTemplate("tanh", own[BIAS].start if BIAS in own else NO_GENE, weights, sources, roles, rates)
         )
     return Wiring(inputs, nodes, [places[index] for index in outputs])

@@ -5,11 +5,11 @@ from functools import cache
 import numpy as np
 from pydantic import Field
 
-from ..circuit.arithmetic import UNIT_BITS
-from ..circuit.builder import Builder, Signal
-from ..circuit.channels import Interface
+from ...circuit.arithmetic import UNIT_BITS
+from ...circuit.builder import Builder, Signal
+from ...circuit.channels import Interface
 from ..genomes.vector import Genes, Reals, VectorSpace
-from .family import VectorFamily
+from .base import VectorFamily
 
 
 class Esn(VectorFamily):

@@ -2,10 +2,10 @@
 
 from pydantic import Field
 
-from ..circuit.builder import Builder, Signal
-from ..circuit.channels import Interface
+from ...circuit.builder import Builder, Signal
+from ...circuit.channels import Interface
 from ..genomes.vector import Genes, Reals, VectorSpace
-from .family import WEIGHT_LIMIT, VectorFamily
+from .base import WEIGHT_LIMIT, VectorFamily
 from .product_units import product_units
 
 

@@ -7,15 +7,15 @@ from typing import Any, ClassVar, Literal
 import numpy as np
 from pydantic import Field
 
-from ..circuit.arithmetic import UNIT_BITS
-from ..circuit.builder import Builder, Signal
-from ..circuit.channels import Channel, Interface
-from ..circuit.circuit import Circuit
+from ...circuit.arithmetic import UNIT_BITS
+from ...circuit.builder import Builder, Signal
+from ...circuit.channels import Channel, Interface
+from ...circuit.circuit import Circuit
 from ..genomes.neat import Genome, NeatSpace, Ridges
 from ..genomes.vector import Reals
 from . import cppn
+from .base import WEIGHT_LIMIT, Family
 from .cppn import Singles
-from .family import WEIGHT_LIMIT, Family
 
 CPPN_INPUTS = 9  # the source's x and y, the target's, their differences, their products, and the distance
 _RIDGE_STEEPNESS = 4.0

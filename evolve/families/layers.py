@@ -1,8 +1,8 @@
 """Parts that several families share: dense tanh layers, and the change of the sensors."""
 
-from ..circuit.builder import Builder, Signal
+from ...circuit.builder import Builder, Signal
 from ..genomes.vector import Genes, Reals, VectorSpace
-from .family import WEIGHT_LIMIT
+from .base import WEIGHT_LIMIT
 
 OUTPUT_UNIT = "output_unit"
 

@@ -10,12 +10,12 @@ from typing import NamedTuple, Self
 import numpy as np
 from pydantic import Field
 
-from ...errors import InputError
-from ..circuit.arithmetic import ONE, UNIT_BITS
-from ..circuit.builder import Builder, Signal
-from ..circuit.channels import Channel, Interface
+from ...circuit.arithmetic import ONE, UNIT_BITS
+from ...circuit.builder import Builder, Signal
+from ...circuit.channels import Channel, Interface
+from ...common.errors import InputError
 from ..genomes.vector import Genes, Reals, VectorSpace
-from .family import WEIGHT_LIMIT, VectorFamily
+from .base import WEIGHT_LIMIT, VectorFamily
 from .layers import change_in_a_step
 
 _STEP_BITS = 14  # a drive is the sum of many small steps

@@ -2,10 +2,10 @@
 
 from pydantic import Field
 
-from ..circuit.builder import Builder, Signal
-from ..circuit.channels import Interface
+from ...circuit.builder import Builder, Signal
+from ...circuit.channels import Interface
 from ..genomes.vector import Genes, Reals, VectorSpace
-from .family import VectorFamily
+from .base import VectorFamily
 from .layers import hidden_layer, output_layer, single_layer_space, without_biases
 
 

@@ -5,15 +5,24 @@ from typing import Any, ClassVar
 
 from pydantic import Field
 
-from ..circuit.arithmetic import UNIT_BITS
-from ..circuit.builder import Builder, quantise
-from ..circuit.channels import MAX_CHANNELS, Interface
-from ..circuit.circuit import Circuit
-from ..circuit.memo import kept_while_alive
-from ..circuit.network import MAX_FAN_IN, MAX_NODES, WEIGHT_BITS
-from ..circuit.wiring import BIAS, DELAYED_LINK, LINK, NO_GENE, Blank, Networks, Wiring, gather
+from ...circuit.arithmetic import UNIT_BITS
+from ...circuit.builder import Builder, quantise
+from ...circuit.channels import MAX_CHANNELS, Interface
+from ...circuit.circuit import Circuit
+from ...circuit.network import MAX_FAN_IN, MAX_NODES, WEIGHT_BITS
+from ...circuit.packed_networks import (
+    BIAS,
+    DELAYED_LINK,
+    LINK,
+    NO_GENE,
+    Networks,
+    NodeTemplate,
+    Wiring,
+    gather,
+)
+from ...common.weak_cache import kept_while_alive
 from ..genomes.neat import Genome, NeatSpace, Topology
-from .family import WEIGHT_LIMIT, Family
+from .base import WEIGHT_LIMIT, Family
 
 
 class Neat(Family):
@@ -49,7 +58,7 @@ class Neat(Family):
 def _wiring(topology: Topology) -> Wiring:
     oldest = slice(MAX_FAN_IN)
     nodes = [
-        Blank(
+        NodeTemplate(
             unit.activation,
             NO_GENE if unit.bias_gene is None else unit.bias_gene,
             unit.genes[oldest],

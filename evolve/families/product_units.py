@@ -4,8 +4,8 @@ Most sensors are silent most of the time. In this form a silent input is a facto
 inputs are all silent gives 0, so that a weight after it changes its slope and adds no constant push.
 """
 
-from ..circuit.arithmetic import UNIT_BITS
-from ..circuit.builder import Builder, Signal
+from ...circuit.arithmetic import UNIT_BITS
+from ...circuit.builder import Builder, Signal
 from ..genomes.vector import Reals
 
 EXPONENT_LIMIT = 15.0

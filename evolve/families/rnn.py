@@ -3,11 +3,11 @@
 import numpy as np
 from pydantic import Field
 
-from ..circuit.arithmetic import UNIT_BITS
-from ..circuit.builder import Builder, Signal
-from ..circuit.channels import Interface
+from ...circuit.arithmetic import UNIT_BITS
+from ...circuit.builder import Builder, Signal
+from ...circuit.channels import Interface
 from ..genomes.vector import Genes, Reals, VectorSpace
-from .family import VectorFamily
+from .base import VectorFamily
 from .layers import (
     OUTPUT_UNIT,
     change_in_a_step,

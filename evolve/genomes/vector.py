@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ...errors import InputError
+from ...common.errors import InputError
 
 Reals = NDArray[np.float64]
 MAX_GENES = 1_000_000

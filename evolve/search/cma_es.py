@@ -8,10 +8,10 @@ import psutil
 from numpy.typing import NDArray
 from pydantic import Field
 
-from ...errors import InputError
+from ...common.errors import InputError
 from ..genomes.vector import MAX_BATCH_GENES, Reals, VectorSpace, check_population
+from .base import Algorithm, Search
 from .pycma import CholeskySampler, cma
-from .search import Algorithm, Search
 
 MAX_POPULATION = 10_000
 _WARM_STEP = 0.1  # a family's own step size is meant to forget where the search began

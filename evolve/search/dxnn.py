@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 from pydantic import Field
 
-from ...errors import InputError
+from ...common.errors import InputError
 from ..genomes.dxnn import DxnnSpace, Genome
 from ..genomes.dxnn_growth import Draft, first_genome
 from ..genomes.vector import Reals, VectorSpace
+from .base import Search
 from .momentum import WithMomentum, random_from_plain, random_to_plain, some, some_genes
-from .search import Search
 
 
 class DxnnSearch(WithMomentum):

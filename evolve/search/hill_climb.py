@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from pydantic import Field
 
-from ...errors import InputError
+from ...common.errors import InputError
 from ..genomes.vector import Reals, VectorSpace, check_population
+from .base import Search
 from .momentum import WithMomentum, random_from_plain, random_to_plain, some_genes
-from .search import Search
 
 _HALVINGS = 4  # no gene has an age, so each trial draws one
 

@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from ...errors import InputError
+from ...common.errors import InputError
 from ..genomes.hormones import HormoneSpace
 from ..genomes.vector import Reals
-from .search import Algorithm, Search
+from .base import Algorithm, Search
 
 STEP_DECADES = 1.0  # each child's step lies this many powers of ten, at most, below `mutation_step`
 PROGRESS = 0.02  # the relative gain in fitness that puts off a restart

@@ -7,7 +7,7 @@ from typing import Any
 
 from pydantic import Field
 
-from .search import Algorithm
+from .base import Algorithm
 
 
 class WithMomentum(Algorithm):

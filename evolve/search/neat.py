@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from ...errors import InputError
+from ...common.errors import InputError
 from ..genomes.neat import Genome, NeatSpace
 from ..genomes.neat_variation import GenePool, Innovator
 from ..genomes.vector import Reals
-from .search import Algorithm, Search
+from .base import Algorithm, Search
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Size = Annotated[float, Field(ge=0, le=1000)]

@@ -10,7 +10,7 @@ from typing import Any
 
 lazy from distributed import Client, KilledWorker, wait
 
-from ...errors import DeviceError, InputError
+from ...common.errors import DeviceError, InputError
 from .job import Job, Outcome, work
 
 CONNECT_SECONDS = 10

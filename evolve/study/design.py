@@ -14,13 +14,23 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from ...errors import InputError
-from ...files import PathLike, read_text, suggest
-from ...validation import Options, validate
-from ..evolution import Evolution, single_threaded_blas
-from ..experiment import Experiment
-from ..settings import Table, flattened, in_effect, label, naming_the_file, nested, overridden, set_by, shown
-from .luggage import Luggage, pack, portable, sources
+from ...common.errors import InputError
+from ...common.files import PathLike, read_text, suggest
+from ...common.schema import Options, validate
+from ..experiment.dotted_keys import (
+    Table,
+    flattened,
+    in_effect,
+    label,
+    naming_the_file,
+    nested,
+    overridden,
+    set_by,
+    shown,
+)
+from ..experiment.experiment import Experiment
+from ..run.evolution import Evolution, single_threaded_blas
+from .task_bundle import TaskBundle, pack, portable, sources
 
 MAX_RUNS = 1_000_000
 _TABLES = ("task", "reality", "controller", "search")
@@ -75,7 +85,7 @@ class Design(Options):
 @dataclass(frozen=True)
 class Study:
     design: Design
-    luggage: dict[str, Luggage]  # by the name of the case
+    bundle: dict[str, TaskBundle]  # by the name of the case
     folder: Path  # from which its files are found
 
 
@@ -129,7 +139,7 @@ def _study(
     if file.compare not in (None, *keys):
         raise InputError(f"compare must name a key of the grid; {suggest(str(file.compare), keys)}")
     cases: dict[str, Case] = {}
-    luggage: dict[str, Luggage] = {}
+    bundle: dict[str, TaskBundle] = {}
     packed = cache(lambda named, read: pack(named, file.files, folder, read))
     by_request = {request: case for case in stored for request in case.requests}
     by_name = {case.name: case for case in stored}
@@ -159,12 +169,12 @@ def _study(
         cases[name] = Case(
             name=name, title=grid.title, settings=own, experiment=plain, seeds=seeds, requests=requests
         )
-        luggage[name] = files
+        bundle[name] = files
     compare = file.compare or min(varied, key=_rank_to_compare, default=None)
     design = Design(
         title=file.title or title, compare=compare, transfer=file.transfer, cases=[*cases.values()]
     )
-    return Study(design, luggage, folder)
+    return Study(design, bundle, folder)
 
 
 @contextmanager
@@ -175,11 +185,13 @@ def _naming_the_case(settings: Table) -> Iterator[None]:
         raise InputError(f"{error} (where {label(settings)})" if settings else str(error)) from error
 
 
-def _name(plain: Table, files: Luggage) -> str:
+def _name(plain: Table, files: TaskBundle) -> str:
     return f"{plain['controller']['family']}-{_digest(plain, files.digest)[:10]}"
 
 
-def _stored_by_0_2(plain: Table, written: Table, files: Luggage, stored: Mapping[str, Case]) -> Case | None:
+def _stored_by_0_2(
+    plain: Table, written: Table, files: TaskBundle, stored: Mapping[str, Case]
+) -> Case | None:
     """That release stored no requests, knew of no data files, and varied no start by default."""
     is_varied = any(key.startswith("reality.vary_start") for key in in_effect(written))
     exact = plain | {

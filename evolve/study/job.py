@@ -9,16 +9,16 @@ from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 
-from ...errors import EvoflashError
-from ..circuit.controller import Controller
-from ..evolution import Evolution, single_threaded_blas
-from ..experiment import Experiment
-from ..robustness import transfer_score
-from ..scoring import evaluate
-from ..tasks.task import describe_exception
+from ...circuit.controller import Controller
+from ...common.errors import EvoflashError
+from ..analysis.evaluate import evaluate
+from ..analysis.robustness import transfer_score
+from ..experiment.experiment import Experiment
+from ..robot.task import describe_exception
+from ..run.evolution import Evolution, single_threaded_blas
 from .design import Case
-from .luggage import Luggage
 from .store import Run
+from .task_bundle import TaskBundle
 
 Outcome = tuple[Run, str | None]  # with the text of a new controller
 _ONE_AT_A_TIME = threading.Lock()  # a run changes sys.path, and is timed by its process's clock
@@ -30,7 +30,7 @@ class Job:
     case: Case
     seed: int
     transfer: list[int]
-    luggage: Luggage
+    bundle: TaskBundle
     earlier: tuple[Run, str] | None = field(default=None, repr=False)  # if its champion only needs scoring
     home: str = "."  # the study file's folder, from where its controllers are stored
     scratch: str | None = None  # a folder that its owner clears, even if the worker is killed
@@ -41,7 +41,7 @@ class Job:
 
 def work(job: Job) -> Outcome:
     """A failure is a result."""
-    with _ONE_AT_A_TIME, job.luggage.unpacked(job.scratch) as folder, single_threaded_blas():
+    with _ONE_AT_A_TIME, job.bundle.unpacked(job.scratch) as folder, single_threaded_blas():
         try:
             return _rescore(job, folder, *job.earlier) if job.earlier else _evolve(job, folder)
         except (Exception, SystemExit) as error:

@@ -9,7 +9,7 @@ from typing import Any
 
 import loky
 
-from ..processes import children_deaf_to_ctrl_c, follow
+from ...common.child_processes import children_deaf_to_ctrl_c, exit_with_parent
 from .job import Job, Outcome, work
 
 ATTEMPTS = 2  # a process may have been killed through no fault of its run
@@ -23,7 +23,9 @@ class _Worker:
 
     def start(self, job: Job, attempt: int = 1) -> Future[Outcome]:
         self.job, self.attempt = job, attempt
-        self._pool = self._pool or loky.ProcessPoolExecutor(1, initializer=follow, initargs=(os.getpid(),))
+        self._pool = self._pool or loky.ProcessPoolExecutor(
+            1, initializer=exit_with_parent, initargs=(os.getpid(),)
+        )
         try:
             with children_deaf_to_ctrl_c():
                 future: Future[Outcome] = self._pool.submit(work, job)

@@ -8,17 +8,17 @@ from dataclasses import dataclass
 from datetime import timedelta
 from pathlib import Path
 
-from ...errors import InputError
-from ...files import PathLike, read_text
-from ...progress import Progress, silent
-from ..folder import CHECKPOINT, STUDY, claimed
-from ..settings import label
+from ...common.errors import InputError
+from ...common.files import PathLike, read_text
+from ...common.progress import Progress, silent
+from ..experiment.dotted_keys import label
+from ..run.output_folder import CHECKPOINT, STUDY, claimed
 from . import store
 from .cluster import require_dask, run_on_cluster
 from .design import Case, Design, Study, StudyLike, chosen, load_study
 from .job import Job, Outcome, work
 from .local import run_locally
-from .luggage import Luggage
+from .task_bundle import TaskBundle
 
 _SECONDS_BETWEEN_TABLES = 5.0
 _WORK_PER_TABLE = 20
@@ -122,7 +122,7 @@ def _score_old_champions_again(
 ) -> list[str]:
     """Mends since 0.2.0 can change the scores in a user's own task or model. A champion without one runs again."""
     old = {
-        case.name for case in stored if not case.requests and loaded.luggage.get(case.name, Luggage()).files
+        case.name for case in stored if not case.requests and loaded.bundle.get(case.name, TaskBundle()).files
     }
     if not old:
         return []
@@ -164,7 +164,7 @@ def _jobs(loaded: Study, missing: list[tuple[Case, int]], whole: store.Runs, fol
     for case, seed in missing:
         run = whole.get((case.name, seed))
         earlier = (run, read_text(folder / run.controller)) if run else None
-        yield Job(case, seed, loaded.design.transfer, loaded.luggage[case.name], earlier, home.as_posix())
+        yield Job(case, seed, loaded.design.transfer, loaded.bundle[case.name], earlier, home.as_posix())
 
 
 def _collect(

@@ -12,11 +12,11 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from ...errors import InputError
-from ...files import parse_versioned, read_text, spreadsheet_text, write_atomically
-from ...validation import validate
-from ..folder import STUDY
-from ..settings import shown
+from ...common.errors import InputError
+from ...common.files import parse_versioned, read_text, spreadsheet_text, write_atomically
+from ...common.schema import validate
+from ..experiment.dotted_keys import shown
+from ..run.output_folder import STUDY
 from .design import Case, Design
 
 JOURNAL, TABLE, CONTROLLERS = "runs.jsonl", "results.csv", "controllers"

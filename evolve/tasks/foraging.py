@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 lazy from matplotlib.axes import Axes
 lazy from matplotlib.patches import Circle, Rectangle
 
-from ..circuit.channels import Channel, Side
-from .channels import analog
-from .maths import sincos, uniform, wrap
-from .task import Robot, Task
+from ...circuit.channels import Channel, Side
+from ..robot.channels import analog
+from ..robot.maths import sincos, uniform, wrap
+from ..robot.task import Robot, Task
 
 WIDTH, HEIGHT = 800.0, 500.0  # where things appear; no wall keeps the robot there
 ROBOT_RADIUS, THING_RADIUS = 10.0, 3.0

@@ -8,9 +8,9 @@ import numpy as np
 from pydantic import Field
 lazy from matplotlib.axes import Axes
 
-from ..circuit.channels import Channel, Side
-from .maths import clip, sign, sincos, wrap
-from .task import Robot, Task
+from ...circuit.channels import Channel, Side
+from ..robot.maths import clip, sign, sincos, wrap
+from ..robot.task import Robot, Task
 
 GRAVITY, POLE_LENGTH = 9.81, 0.5
 DRAG, FRICTION = 0.005, 0.05

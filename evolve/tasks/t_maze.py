@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 lazy from matplotlib.axes import Axes
 
-from ..circuit.channels import Channel, Side
-from .channels import analog
-from .maths import uniform
-from .task import Robot, Scorer, Task
+from ...circuit.channels import Channel, Side
+from ..robot.channels import analog
+from ..robot.maths import uniform
+from ..robot.task import Robot, Scorer, Task
 
 RUNS, STEPS_A_RUN = 100, 3
 FIRST_SWAP, SWAPS = 36, 30

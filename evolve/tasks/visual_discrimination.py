@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 lazy from matplotlib.axes import Axes
 
-from ..circuit.channels import Channel
-from .channels import analog
-from .task import Robot, Scorer, Task
+from ...circuit.channels import Channel
+from ..robot.channels import analog
+from ..robot.task import Robot, Scorer, Task
 
 SIZE, SHIFT = 11, 5
 PICTURES, POINTS, BASE = 75, 30, 10

@@ -2,9 +2,10 @@ import math
 
 import numpy as np
 import pytest
-from oracle import FUNCTIONS, rounded
 
-from evoflash.evolve.circuit.arithmetic import ACTIVATIONS, ONE, SUM_LIMIT, round_shift
+from evoflash.circuit.arithmetic import ACTIVATIONS, ONE, SUM_LIMIT, round_shift
+
+from support.oracle import FUNCTIONS, rounded
 
 # Every activation is constant or periodic beyond this sweep.
 SWEEP = range(-14 * ONE, 14 * ONE)

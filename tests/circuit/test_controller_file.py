@@ -5,11 +5,12 @@ from dataclasses import replace
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from oracle import Oracle
-from random_circuits import KINDS, random_circuit, random_inputs, random_mlp_controller
 
-from evoflash.errors import InputError
-from evoflash.evolve.circuit.controller import Controller
+from evoflash.circuit.controller import Controller
+from evoflash.common.errors import InputError
+
+from support.oracle import Oracle
+from support.random_circuits import KINDS, random_circuit, random_inputs, random_mlp_controller
 
 MLP = random_mlp_controller(0, 2, 3, 1)
 VALUES = st.one_of(

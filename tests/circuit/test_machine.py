@@ -1,11 +1,12 @@
 import numpy as np
 import pytest
-from oracle import FUNCTIONS, Oracle
-from random_circuits import interface_of, random_circuit, random_inputs
 
-from evoflash.evolve.circuit import operations as ops
-from evoflash.evolve.circuit.circuit import Circuit
-from evoflash.evolve.circuit.machine import Machine
+from evoflash.circuit import operations as ops
+from evoflash.circuit.circuit import Circuit
+from evoflash.circuit.interpreter.machine import Machine
+
+from support.oracle import FUNCTIONS, Oracle
+from support.random_circuits import interface_of, random_circuit, random_inputs
 
 
 def assert_equal_to_oracle(circuit, owners, seed, steps):

@@ -2,15 +2,16 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from oracle import Oracle
-from random_circuits import interface_of, random_circuit, random_inputs
 
-from evoflash.errors import InputError
-from evoflash.evolve.circuit import operations as ops
-from evoflash.evolve.circuit.builder import Builder
-from evoflash.evolve.circuit.circuit import Circuit
-from evoflash.evolve.circuit.network import BIAS_LIMIT, PLASTIC_LIMIT, RATE_LIMIT, Link, Network, Node
-from evoflash.evolve.circuit.proof import prove
+from evoflash.circuit import operations as ops
+from evoflash.circuit.builder import Builder
+from evoflash.circuit.circuit import Circuit
+from evoflash.circuit.network import BIAS_LIMIT, PLASTIC_LIMIT, RATE_LIMIT, Link, Network, Node
+from evoflash.circuit.proof import prove
+from evoflash.common.errors import InputError
+
+from support.oracle import Oracle
+from support.random_circuits import interface_of, random_circuit, random_inputs
 
 INTERFACE = interface_of([(-32767, 32767)] * 2, [(-4096, 4096)])
 END = ops.Constant(name="end", values=np.zeros((1, 1), np.int32), limit=0)

@@ -5,11 +5,12 @@ from pathlib import Path
 
 import pytest
 import typer
-from command_line import COMMAND, evoflash, evoflash_json
 from PIL import Image
 
 from evoflash import api
 from evoflash.cli.main import app
+
+from support.command_line import COMMAND, evoflash, evoflash_json
 
 
 def test_the_version_is_the_packages():
@@ -18,7 +19,7 @@ def test_the_version_is_the_packages():
 
 
 def test_the_manual_lists_every_command():
-    rows = (Path(__file__).parents[2] / "docs" / "commands.md").read_text().splitlines()
+    rows = (Path(__file__).parents[2] / "docs/reference/commands.md").read_text().splitlines()
     listed = {row.split()[1].strip("`") for row in rows if row.startswith("| `")}
     assert listed >= set(typer.main.get_command(app).commands) > {"hil"}
 

@@ -2,16 +2,17 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
-from command_line import evoflash, evoflash_json
 from PIL import Image
-from random_circuits import random_circuit, random_inputs
 
 from evoflash import api
-from evoflash.cli.inspection_text import describe
-from evoflash.evolve.circuit.builder import Builder
-from evoflash.evolve.circuit.channels import Channel, Interface
-from evoflash.evolve.circuit.machine import Machine
-from evoflash.evolve.circuit.network import Link, Network, Node
+from evoflash.circuit.builder import Builder
+from evoflash.circuit.channels import Channel, Interface
+from evoflash.circuit.interpreter.machine import Machine
+from evoflash.circuit.network import Link, Network, Node
+from evoflash.cli.output.inspection import describe
+
+from support.command_line import evoflash, evoflash_json
+from support.random_circuits import random_circuit, random_inputs
 
 NAMES = [r"$\nonsense$", "[bold]<b>&", "\x1b[2J\n速"]
 

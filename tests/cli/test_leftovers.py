@@ -4,17 +4,22 @@ import json
 import shutil
 
 import pytest
-from command_line import evoflash_json
-from micropython_bench import passing_through
-from robots import robot_of
 
 from evoflash import api
-from evoflash.errors import InputError
+from evoflash.common.errors import InputError
 from evoflash.firmware.build import build_in_robot, build_module, build_robot
-from evoflash.firmware.robot_file import Module
+from evoflash.firmware.hardware.robot_file import Module
+
+from support.boards.micropython_bench import passing_through
+from support.boards.robots import robot_of
+from support.command_line import evoflash_json
 
 OLD, NEW = passing_through(), passing_through(1024)
-EXPERIMENT = {"task": {"name": "coupled-pendulums", "modules": 1}, "search": {"evaluations": 20}}
+EXPERIMENT = {
+    "task": {"name": "coupled-pendulums", "modules": 1},
+    "reality": {"vary_start": {}},
+    "search": {"evaluations": 20},
+}
 FURTHER = ["search.evaluations=600"]
 RUN_FILES = {"checkpoint.npz", "controller.json", "history.csv"}
 
@@ -31,7 +36,7 @@ def edit(file):
 def filled(tmp_path_factory):
     folder = tmp_path_factory.mktemp("filled")
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("evoflash.cli.pictures.FRAMES", 2)
+        patch.setattr("evoflash.reports.pictures.run.FRAMES", 2)
         controller = api.run(EXPERIMENT, folder).evolution.controller
     assert api.hil_with_reports(controller, folder, emulate="microbit").passed
     api.export(controller, folder, target="micropython", name="walk")
@@ -41,13 +46,13 @@ def filled(tmp_path_factory):
 
 @pytest.fixture
 def out(filled, tmp_path, monkeypatch):
-    monkeypatch.setattr("evoflash.cli.pictures.FRAMES", 2)
+    monkeypatch.setattr("evoflash.reports.pictures.run.FRAMES", 2)
     return shutil.copytree(filled, tmp_path / "out")
 
 
 def test_evolving_further_removes_all_that_was_made_from_the_last_controller(out, tmp_path):
     (tmp_path / "e.toml").write_text(
-        'task = { name = "coupled-pendulums", modules = 1 }\nsearch.evaluations = 600'
+        'task = { name = "coupled-pendulums", modules = 1 }\nreality.vary_start = {}\nsearch.evaluations = 600'
     )
     (note,) = evoflash_json("evolve", tmp_path / "e.toml", "--out", out)["notes"]
     assert files_in(out) == RUN_FILES

@@ -7,11 +7,12 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from command_line import COMMAND, evoflash
-from tools import require
 
-from evoflash.evolve.run import evolve
-from evoflash.files import cache_folder
+from evoflash.common.files import cache_folder
+from evoflash.evolve.run.resumable import evolve
+
+from support.command_line import COMMAND, evoflash
+from support.tools import require
 
 SENSORS, ACTUATOR = ["x", "X", "角度", "$a_^{$", "two\nlines"], 'ω, "x"'
 TASK = f"""

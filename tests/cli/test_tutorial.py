@@ -1,19 +1,21 @@
-"""Follows docs/tutorial.md: saves its files and runs its commands."""
+"""Follows docs/guides/tutorial.md: saves its files and runs its commands."""
 
 import json
 import re
 import shlex
 from pathlib import Path
 
-from command_line import evoflash
-from micropython_bench import passing_through
-from tools import require
-
 from evoflash import api
 from evoflash.firmware.emulate import emulate_bootloader
 
+from support.boards.micropython_bench import passing_through
+from support.command_line import evoflash
+from support.tools import require
+
 ROOT = Path(__file__).parents[2]
-BLOCKS = re.findall(r"^```\w+ ?(\S*)\n(.*?)^```", (ROOT / "docs/tutorial.md").read_text("utf-8"), re.M | re.S)
+BLOCKS = re.findall(
+    r"^```\w+ ?(\S*)\n(.*?)^```", (ROOT / "docs/guides/tutorial.md").read_text("utf-8"), re.M | re.S
+)
 BOOTLOADER = "/usr/share/arduino/hardware/arduino/avr/bootloaders/atmega/ATmegaBOOT_168_atmega328.hex"
 
 

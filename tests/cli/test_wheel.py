@@ -5,10 +5,10 @@ import sys
 import zipfile
 from pathlib import Path
 
-from command_line import evoflash, evoflash_json
+from support.command_line import evoflash, evoflash_json
 
 ROOT = Path(__file__).parents[2]
-FOLDERS = ("cli", "codegen", "evolve", "firmware", "hil")
+FOLDERS = ("circuit", "cli", "codegen", "common", "evolve", "firmware", "hil", "reports")
 
 
 def test_a_wheel_holds_every_source_and_runs_the_main_job(tmp_path):

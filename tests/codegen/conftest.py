@@ -4,7 +4,8 @@ import subprocess
 import sys
 
 import pytest
-from c_exports import WARNINGS
+
+from support.exports.c_exports import WARNINGS
 
 TRAP_UNDEFINED = ["-O0", "-fsanitize=undefined,implicit-conversion", "-fsanitize-trap=all"]
 

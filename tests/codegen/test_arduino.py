@@ -4,15 +4,16 @@ from dataclasses import replace
 
 import pytest
 from elftools.elf.elffile import ELFFile
-from oracle import Oracle
-from random_circuits import random_mlp_controller
-from tools import require
 
+from evoflash.circuit.builder import Builder
+from evoflash.circuit.channels import Channel, Interface
+from evoflash.circuit.controller import Controller
 from evoflash.codegen.export import export, render_c
-from evoflash.errors import InputError
-from evoflash.evolve.circuit.builder import Builder
-from evoflash.evolve.circuit.channels import Channel, Interface
-from evoflash.evolve.circuit.controller import Controller
+from evoflash.common.errors import InputError
+
+from support.oracle import Oracle
+from support.random_circuits import random_mlp_controller
+from support.tools import require
 
 MLP = random_mlp_controller(0, 12, 20, 4)
 SKETCH = "examples/FixedRate/FixedRate.ino"

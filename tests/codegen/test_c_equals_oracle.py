@@ -5,18 +5,19 @@ from functools import cache
 
 import numpy as np
 import pytest
-from c_exports import FULL, WARNINGS, corner_cases, expected, exports_of, layers_of_every_form
-from oracle import FUNCTIONS
-from random_circuits import interface_of, random_circuit, random_inputs, random_mlp_controller
-from tools import require
 
+from evoflash.circuit import operations as ops
+from evoflash.circuit.arithmetic import ACTIVATIONS
+from evoflash.circuit.builder import Builder
+from evoflash.circuit.circuit import Circuit
+from evoflash.circuit.controller import Controller
 from evoflash.codegen.export import render_c
-from evoflash.codegen.specialise import specialise
-from evoflash.evolve.circuit import operations as ops
-from evoflash.evolve.circuit.arithmetic import ACTIVATIONS
-from evoflash.evolve.circuit.builder import Builder
-from evoflash.evolve.circuit.circuit import Circuit
-from evoflash.evolve.circuit.controller import Controller
+from evoflash.codegen.plan.lower import specialise
+
+from support.exports.c_exports import FULL, WARNINGS, corner_cases, expected, exports_of, layers_of_every_form
+from support.oracle import FUNCTIONS
+from support.random_circuits import interface_of, random_circuit, random_inputs, random_mlp_controller
+from support.tools import require
 
 
 def assert_equal_to_oracle(bench, circuits, steps=25):

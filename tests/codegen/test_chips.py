@@ -5,14 +5,15 @@ from functools import cache
 
 import device
 import pytest
-from c_exports import WARNINGS, corner_cases, expected, exports_of, layers_of_every_form
 from device_chips import CHIPS, Avr
-from random_circuits import random_circuit, random_inputs
-from tools import require
 
 from evoflash.codegen.export import render_c
-from evoflash.evolve.catalogue import FAMILIES
-from evoflash.firmware.native import LEVELS
+from evoflash.evolve.experiment.catalogue import FAMILIES
+from evoflash.firmware.builders.native import LEVELS
+
+from support.exports.c_exports import WARNINGS, corner_cases, expected, exports_of, layers_of_every_form
+from support.random_circuits import random_circuit, random_inputs
+from support.tools import require
 
 # The ATmega328P's core, with room for many controllers in one image.
 ROOMY_AVR = Avr("atmega1284p", 128 * 1024)

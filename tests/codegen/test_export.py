@@ -6,15 +6,16 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from elftools.elf.elffile import ELFFile
-from random_circuits import random_circuit, random_mlp_controller
-from tools import require
 
+from evoflash.circuit.builder import Builder
+from evoflash.circuit.channels import Channel, Interface
+from evoflash.circuit.controller import Controller
+from evoflash.circuit.network import Link, Network, Node
 from evoflash.codegen.export import export, render_c
-from evoflash.errors import InputError
-from evoflash.evolve.circuit.builder import Builder
-from evoflash.evolve.circuit.channels import Channel, Interface
-from evoflash.evolve.circuit.controller import Controller
-from evoflash.evolve.circuit.network import Link, Network, Node
+from evoflash.common.errors import InputError
+
+from support.random_circuits import random_circuit, random_mlp_controller
+from support.tools import require
 
 MLP = random_mlp_controller(0, 3, 5, 2)
 AWKWARD_TEXTS = [

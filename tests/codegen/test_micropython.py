@@ -8,26 +8,27 @@ from functools import cache
 import mpy_cross
 import numpy as np
 import pytest
-from board_stubs import type_check
-from micropython_runs import micropython, on_interpreter, with_small_integers
-from oracle import FUNCTIONS, Oracle
-from random_circuits import interface_of, random_circuit, random_inputs, random_mlp_controller
-from tools import require
-from viper_on_m0 import on_cortex_m0
 
+from evoflash.circuit import operations as ops
+from evoflash.circuit.arithmetic import ACTIVATIONS
+from evoflash.circuit.builder import Builder
+from evoflash.circuit.channels import Channel, Interface
+from evoflash.circuit.circuit import Circuit
+from evoflash.circuit.controller import Controller
+from evoflash.circuit.network import PLASTIC_LIMIT, RATE_LIMIT, Link, Network, Node
 from evoflash.codegen.export import export, render_micropython
-from evoflash.codegen.micropython import render_plan
-from evoflash.codegen.specialise import specialise
-from evoflash.errors import InputError
-from evoflash.evolve.catalogue import FAMILIES
-from evoflash.evolve.circuit import operations as ops
-from evoflash.evolve.circuit.arithmetic import ACTIVATIONS
-from evoflash.evolve.circuit.builder import Builder
-from evoflash.evolve.circuit.channels import Channel, Interface
-from evoflash.evolve.circuit.circuit import Circuit
-from evoflash.evolve.circuit.controller import Controller
-from evoflash.evolve.circuit.network import PLASTIC_LIMIT, RATE_LIMIT, Link, Network, Node
-from evoflash.evolve.run import evolve
+from evoflash.codegen.micropython.render import render_plan
+from evoflash.codegen.plan.lower import specialise
+from evoflash.common.errors import InputError
+from evoflash.evolve.experiment.catalogue import FAMILIES
+from evoflash.evolve.run.resumable import evolve
+
+from support.exports.board_stubs import type_check
+from support.exports.micropython_runs import micropython, on_interpreter, with_small_integers
+from support.exports.viper_on_m0 import on_cortex_m0
+from support.oracle import FUNCTIONS, Oracle
+from support.random_circuits import interface_of, random_circuit, random_inputs, random_mlp_controller
+from support.tools import require
 
 FULL = (-32767, 32767)
 MLP = random_mlp_controller(0, 3, 5, 2)

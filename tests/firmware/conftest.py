@@ -1,7 +1,8 @@
 import pytest
-from random_circuits import random_mlp_controller
 
 from evoflash.firmware.build import build
+
+from support.random_circuits import random_mlp_controller
 
 
 @pytest.fixture(scope="session")

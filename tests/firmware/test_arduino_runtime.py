@@ -5,16 +5,17 @@ import subprocess
 from dataclasses import replace
 
 import pytest
-from micropython_bench import passing_through
-from tools import require
 
-from evoflash.errors import InputError
+from evoflash.common.errors import InputError
 from evoflash.firmware import protocol
 from evoflash.firmware.avr import Avr
 from evoflash.firmware.build import build, build_module
 from evoflash.firmware.emulate import emulate_image
-from evoflash.firmware.robot_file import Module
-from evoflash.hil.harness import hil
+from evoflash.firmware.hardware.robot_file import Module
+from evoflash.hil.validate.harness import hil
+
+from support.boards.micropython_bench import passing_through
+from support.tools import require
 
 WIRING = {
     "board": "arduino",

@@ -8,20 +8,21 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from altered_images import delay_controller
-from bench import HOST_BOARD, Session, simulated_chain
-from robots import robot_of, talking_controller
-from tools import require
 
-from evoflash.errors import DeviceError, InputError
+from evoflash.common.errors import DeviceError, InputError
 from evoflash.firmware import protocol
 from evoflash.firmware.avr import BROWN_OUT, RESET_PIN, Avr
-from evoflash.firmware.boards import PORTS
 from evoflash.firmware.build import build, build_robot
 from evoflash.firmware.emulate import emulate_chain, emulate_image
+from evoflash.firmware.hardware.board_file import PORTS
 from evoflash.firmware.protocol import STATE_DISARMED, STATE_RUNNING, STATE_STOPPED, STATE_TEST
-from evoflash.hil.harness import hil
 from evoflash.hil.monitor import monitor
+from evoflash.hil.validate.harness import hil
+
+from support.boards.altered_images import delay_controller
+from support.boards.c_bench import HOST_BOARD, Session, simulated_chain
+from support.boards.robots import robot_of, talking_controller
+from support.tools import require
 
 CONTROLLER = talking_controller()
 LOW, HIGH = CONTROLLER.interface.outputs[0].range

@@ -1,15 +1,16 @@
 import re
 
 import pytest
-from altered_images import delay_controller
-from random_circuits import random_mlp_controller
-from tools import require
 
-from evoflash.errors import InputError
+from evoflash.common.errors import InputError
 from evoflash.firmware import build as building
-from evoflash.firmware.boards import Region, load_board
 from evoflash.firmware.build import build
-from evoflash.hil.harness import hil
+from evoflash.firmware.hardware.board_file import Region, load_board
+from evoflash.hil.validate.harness import hil
+
+from support.boards.altered_images import delay_controller
+from support.random_circuits import random_mlp_controller
+from support.tools import require
 
 
 def test_a_build_is_the_same_in_any_folder(controller, image, tmp_path):

@@ -4,16 +4,17 @@ import subprocess
 import sys
 
 import pytest
-from altered_images import patched, step_offset
 from unicorn import UC_HOOK_CODE
 
-from evoflash.errors import DeviceError
+from evoflash.circuit.probe_inputs import boundary_vectors, random_vectors
+from evoflash.common.errors import DeviceError
 from evoflash.firmware import protocol
-from evoflash.firmware.cortex_m0 import CortexM0, Memory
 from evoflash.firmware.emulate import emulate_image
+from evoflash.firmware.emulators.cortex_m0 import CortexM0, Memory
+from evoflash.firmware.emulators.nrf51 import Nrf51
 from evoflash.firmware.instructions import worst_step_instructions
-from evoflash.firmware.nrf51 import Nrf51
-from evoflash.firmware.vectors import boundary_vectors, random_vectors
+
+from support.boards.altered_images import patched, step_offset
 
 MICROBIT = Memory(0, 256 * 1024, 0x20000000, 16 * 1024)
 WFI = 0xBF30
@@ -85,9 +86,7 @@ def test_a_spinning_emulator_dies_with_its_killed_parent(image, tmp_path):
 
 
 def test_the_emulator_imports_nothing_heavy():
-    script = (
-        "import sys, evoflash.firmware.emulator; print({'numba', 'numpy', 'pydantic'} & set(sys.modules))"
-    )
+    script = "import sys, evoflash.firmware.emulators.server; print({'numba', 'numpy', 'pydantic'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"
 
 

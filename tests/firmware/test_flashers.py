@@ -5,15 +5,18 @@ import subprocess
 from types import SimpleNamespace
 
 import pytest
-from command_line import evoflash
-from tools import require
 
-from evoflash.errors import DeviceError, InputError
-from evoflash.firmware import flashers, programs, serial_ports
-from evoflash.firmware.boards import load_board
-from evoflash.firmware.flashers import choose_flasher
-from evoflash.firmware.robot_file import Module
-from evoflash.firmware.serial_ports import Place, locate, locate_all
+from evoflash.common.errors import DeviceError, InputError
+from evoflash.firmware import tools as programs
+from evoflash.firmware.flashers import choose as flashers
+from evoflash.firmware.flashers import usb_ports as serial_ports
+from evoflash.firmware.flashers.choose import choose_flasher
+from evoflash.firmware.flashers.usb_ports import Place, locate, locate_all
+from evoflash.firmware.hardware.board_file import load_board
+from evoflash.firmware.hardware.robot_file import Module
+
+from support.command_line import evoflash
+from support.tools import require
 
 
 @pytest.fixture

@@ -12,19 +12,20 @@ import mpy_cross
 import numpy as np
 import pytest
 import serial
-from board_stubs import type_check
-from micropython_bench import bench, join, passing_through, until
-from oracle import Oracle
-from switch_stories import SWITCH_STORIES
-from tools import require
 
-from evoflash.errors import DeviceError, InputError
+from evoflash.common.errors import DeviceError, InputError
 from evoflash.firmware import protocol
 from evoflash.firmware.build import build, build_module
-from evoflash.firmware.micropython_flash import is_at_repl
-from evoflash.firmware.robot_file import Module
-from evoflash.hil.harness import hil
+from evoflash.firmware.flashers.mpremote import is_at_repl
+from evoflash.firmware.hardware.robot_file import Module
 from evoflash.hil.monitor import monitor
+from evoflash.hil.validate.harness import hil
+
+from support.boards.micropython_bench import bench, join, passing_through, until
+from support.boards.switch_stories import SWITCH_STORIES
+from support.exports.board_stubs import type_check
+from support.oracle import Oracle
+from support.tools import require
 
 SENSOR, MOTOR, SWITCH = 26, 10, 15
 SAFE_DUTY, FULL_DUTY = 32768, 65520

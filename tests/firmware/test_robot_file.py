@@ -2,17 +2,18 @@ import re
 from pathlib import Path
 
 import pytest
-from robots import robot_of, talking_controller
 
-from evoflash.errors import InputError
-from evoflash.evolve.circuit.builder import Builder
-from evoflash.evolve.circuit.channels import Interface
-from evoflash.evolve.circuit.controller import Controller
-from evoflash.evolve.tasks.channels import analog
-from evoflash.firmware.boards import load_board
+from evoflash.circuit.builder import Builder
+from evoflash.circuit.channels import Interface
+from evoflash.circuit.controller import Controller
+from evoflash.common.errors import InputError
+from evoflash.evolve.robot.channels import analog
 from evoflash.firmware.build import build_module, build_robot
-from evoflash.firmware.robot_file import Module, load_robot
-from evoflash.firmware.wiring import wire
+from evoflash.firmware.hardware.board_file import load_board
+from evoflash.firmware.hardware.robot_file import Module, load_robot
+from evoflash.firmware.hardware.wiring import wire
+
+from support.boards.robots import robot_of, talking_controller
 
 SENSORS = {"a": {"adc": "PA0"}, "b": {"adc": "PA1"}}
 BRIDGE = {"pwm": "PC6", "direction": "PB12"}

@@ -5,14 +5,15 @@ import zlib
 
 import numpy as np
 import pytest
-from altered_images import delay_controller
 
-from evoflash.errors import DeviceError
+from evoflash.common.errors import DeviceError
 from evoflash.firmware import protocol
 from evoflash.firmware.build import build
-from evoflash.firmware.cortex_m0 import POWER_ON_JUNK, Memory
-from evoflash.firmware.nrf51 import Nrf51
+from evoflash.firmware.emulators.cortex_m0 import POWER_ON_JUNK, Memory
+from evoflash.firmware.emulators.nrf51 import Nrf51
 from evoflash.firmware.protocol import BEGIN_TEST, HELLO, REFUSAL, REPLY, STEP
+
+from support.boards.altered_images import delay_controller
 
 MICROBIT = Memory(0, 256 * 1024, 0x20000000, 16 * 1024)
 CHANNELS = 300  # frames longer than two COBS runs

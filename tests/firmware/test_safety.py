@@ -6,12 +6,23 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from bench import BOARDS, DIRECTION, HOST, HOST_BOARD, PWM, SERVO, Bench, compile_bench, simulated_chain
-from robots import robot_of, talking_controller
-from switch_stories import SWITCH_STORIES
 
 from evoflash.firmware import protocol
 from evoflash.firmware.protocol import STATE_DISARMED, STATE_RUNNING, STATE_STOPPED, STATE_TEST, STATE_WAITING
+
+from support.boards.c_bench import (
+    BOARDS,
+    DIRECTION,
+    HOST,
+    HOST_BOARD,
+    PWM,
+    SERVO,
+    Bench,
+    compile_bench,
+    simulated_chain,
+)
+from support.boards.robots import robot_of, talking_controller
+from support.boards.switch_stories import SWITCH_STORIES
 
 CONTROLLER = talking_controller()
 LOW, HIGH = CONTROLLER.interface.outputs[0].range

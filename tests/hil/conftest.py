@@ -2,18 +2,19 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from altered_images import delay_controller
 
-from evoflash.evolve.run import evolve
+from evoflash.evolve.run.resumable import evolve
 from evoflash.evolve.tasks import pendulums
 from evoflash.firmware.build import build
+
+from support.boards.altered_images import delay_controller
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "pendulums.toml"
 
 
 @pytest.fixture(scope="session")
 def controller(tmp_path_factory):
-    overrides = ["search.evaluations=200", "task.modules=3"]
+    overrides = ["search.evaluations=200", "task.modules=3", "reality.vary_start.angle=0"]  # one trial
     return evolve(EXAMPLE, tmp_path_factory.mktemp("run"), overrides=overrides).controller
 
 

@@ -8,13 +8,14 @@ from contextlib import ExitStack
 from dataclasses import replace
 
 import pytest
-from command_line import COMMAND, evoflash, evoflash_json
-from loose_cable import loose_cable
-from micropython_bench import bench, passing_through, until
 
 from evoflash import api
-from evoflash.errors import DeviceError, InputError
+from evoflash.common.errors import DeviceError, InputError
 from evoflash.firmware import protocol
+
+from support.boards.loose_cable import loose_cable
+from support.boards.micropython_bench import bench, passing_through, until
+from support.command_line import COMMAND, evoflash, evoflash_json
 
 CONTROLLER = passing_through()
 SAFE_DUTY, FULL_DUTY = 32768, 65520

@@ -1,12 +1,13 @@
 """The real avrdude, through Arduino's real bootloader in simavr."""
 
 import pytest
-from loose_cable import loose_cable
-from micropython_bench import passing_through
-from tools import require
 
 from evoflash import api
 from evoflash.firmware.emulate import emulate_bootloader
+
+from support.boards.loose_cable import loose_cable
+from support.boards.micropython_bench import passing_through
+from support.tools import require
 
 BOOTLOADER = "/usr/share/arduino/hardware/arduino/avr/bootloaders/atmega/ATmegaBOOT_168_atmega328.hex"
 

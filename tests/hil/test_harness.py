@@ -5,21 +5,22 @@ import zlib
 from dataclasses import asdict, replace
 
 import pytest
-from altered_images import delay_controller, patched, step_offset
-from faulty_line import FaultyLine
-from random_circuits import random_circuit, random_mlp_controller
-from robots import robot_of
 
-from evoflash.errors import DeviceError, InputError
-from evoflash.evolve.circuit import operations as ops
-from evoflash.evolve.circuit.controller import Controller
-from evoflash.evolve.judge import Judge
-from evoflash.evolve.replay import replay
-from evoflash.evolve.scoring import evaluate
-from evoflash.firmware import compilers, native, sources
+from evoflash.circuit import operations as ops
+from evoflash.circuit.controller import Controller
+from evoflash.common.errors import DeviceError, InputError
+from evoflash.evolve.analysis.evaluate import evaluate
+from evoflash.evolve.analysis.replay import replay
+from evoflash.evolve.run.trials import Evaluator
 from evoflash.firmware.build import build
+from evoflash.firmware.builders import compilers, native, sources
 from evoflash.firmware.emulate import emulate, emulate_image
-from evoflash.hil.harness import hil
+from evoflash.hil.validate.harness import hil
+
+from support.boards.altered_images import delay_controller, patched, step_offset
+from support.boards.faulty_line import FaultyLine
+from support.boards.robots import robot_of
+from support.random_circuits import random_circuit, random_mlp_controller
 
 
 def build_with_code(controller, folder, monkeypatch, alter):
@@ -176,7 +177,7 @@ def test_swapped_boards_fail(tmp_path):
 
 
 def test_a_closed_loop_of_no_steps_does_not_pass(controller, image, monkeypatch):
-    open_episodes = Judge.report_episodes
+    open_episodes = Evaluator.report_episodes
 
     def finished_episodes(*arguments):
         episodes = open_episodes(*arguments)
@@ -185,7 +186,7 @@ def test_a_closed_loop_of_no_steps_does_not_pass(controller, image, monkeypatch)
                 episode.advance([[channel.high for channel in controller.interface.outputs]])
         return episodes
 
-    monkeypatch.setattr(Judge, "report_episodes", finished_episodes)
+    monkeypatch.setattr(Evaluator, "report_episodes", finished_episodes)
     result = hil(controller, emulate="microbit", image=image, overrides=["task.modules=1"])
     assert (result.passed, result.failure) == (False, "the closed loop ran no steps")
 

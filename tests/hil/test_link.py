@@ -12,23 +12,25 @@ from unittest import mock
 
 import pytest
 import serial
-from altered_images import delay_controller
-from faulty_line import FaultyLine, rewriting, through_uart
-from micropython_bench import bench
 
-from evoflash.errors import DeviceError
-from evoflash.evolve.scoring import evaluate
+from evoflash.common.errors import DeviceError
+from evoflash.evolve.analysis.evaluate import evaluate
 from evoflash.firmware import protocol
 from evoflash.firmware.build import build
-from evoflash.hil import boards, link
-from evoflash.hil.harness import hil
+from evoflash.hil.link import link
+from evoflash.hil.link import session as boards
 from evoflash.hil.monitor import monitor
+from evoflash.hil.validate.harness import hil
+
+from support.boards.altered_images import delay_controller
+from support.boards.faulty_line import FaultyLine, rewriting, through_uart
+from support.boards.micropython_bench import bench
 
 BOOT_NOISE = b"ets Jul 29 2019\r\nrst:0x1\r\n" + random.Random(0).randbytes(300)
 AS_NOBODY = """
 import os, sys
-from evoflash.errors import DeviceError
-from evoflash.hil.link import Link
+from evoflash.common.errors import DeviceError
+from evoflash.hil.link.link import Link
 if os.getuid() == 0:
     os.setuid(65534)
 try:

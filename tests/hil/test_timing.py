@@ -6,14 +6,15 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from faulty_line import FaultyLine, rewriting
-from tools import require
 
 from evoflash.firmware.build import build
 from evoflash.firmware.emulate import emulate_image
 from evoflash.firmware.instructions import worst_step_instructions
-from evoflash.hil import timing
-from evoflash.hil.harness import hil
+from evoflash.hil.validate import timing
+from evoflash.hil.validate.harness import hil
+
+from support.boards.faulty_line import FaultyLine, rewriting
+from support.tools import require
 
 
 def clock_with_one_step_of(microseconds):

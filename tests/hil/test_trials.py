@@ -1,6 +1,7 @@
 from harness import wire_bytes_of_a_step
-from harness_trials import TWELVE_IN_FOUR_OUT, flipped_bits, soak
-from tools import require
+
+from support.boards.harness_trials import TWELVE_IN_FOUR_OUT, flipped_bits, soak
+from support.tools import require
 
 
 def test_every_image_with_a_flipped_bit_fails():

@@ -1,0 +1,1 @@
+"""Runs circuits on the host, many lanes at once."""

@@ -1,0 +1,33 @@
+"""The commands for writing a task of one's own."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ..options import AsJson, ExperimentFile, Overrides
+from ..output import task as display_task
+from ..output import terminal as display
+lazy from ...evolve.analysis.check import check
+lazy from ...evolve.experiment.starter import init
+
+app = typer.Typer()
+
+
+@app.command("init")
+def init_command(
+    path: Annotated[Path, typer.Argument(help="The experiment to write, or a folder for it.")] = Path(
+        "experiment.toml"
+    ),
+    as_json: AsJson = False,
+) -> None:
+    """Write a commented starter experiment, and my_robot.py beside it."""
+    display.files(init(path), as_json)
+
+
+@app.command("check")
+def check_command(experiment: ExperimentFile, overrides: Overrides = None, as_json: AsJson = False) -> None:
+    """Look for the usual mistakes in an experiment's task."""
+    result = check(experiment, overrides or ())
+    display_task.check(result, as_json)
+    raise typer.Exit(0 if result.passed else 1)

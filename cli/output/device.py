@@ -1,0 +1,62 @@
+"""What the commands about boards print."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+
+from .terminal import built_lines, show
+lazy from ...firmware.image import Image
+lazy from ...firmware.tools import Inventory, Tool
+lazy from ...hil.flash import FlashResult
+lazy from ...hil.monitor import MonitorResult
+
+
+def inventory(found: Inventory, as_json: bool) -> None:
+    lines = []
+    for board in found.boards:
+        uses = {
+            "build": [board.build] if board.build else [],
+            "emulate": [board.emulate] if board.emulate else [],
+            "flash": board.flash,
+        }
+        lines.append((board.name, board.description))
+        lines += [(f"  {use}", " or ".join(map(_tool, tools))) for use, tools in uses.items() if tools]
+    for port in found.ports:
+        lines.append(("port", f"{port.port}  usb_serial {port.usb_serial or 'none'}  {port.description}"))
+    show(
+        asdict(found),
+        lines if found.ports else [*lines, ("port", "no USB serial port is plugged in")],
+        as_json,
+    )
+
+
+def images(built: Sequence[Image], as_json: bool) -> None:
+    lines = [line for image in built for line in (("module", str(image.module)), *built_lines(image))]
+    show({"modules": [asdict(image) for image in built]}, lines, as_json)
+
+
+def flashed(result: FlashResult, as_json: bool) -> None:
+    passed = all(module.outcome == "flashed" for module in result.modules)
+    show(
+        {"passed": passed} | asdict(result),
+        [(module.board, str(module)) for module in result.modules],
+        as_json,
+    )
+
+
+def monitored(result: MonitorResult, as_json: bool) -> None:
+    lines = []
+    for module, status in enumerate(result.modules):
+        state = status.state + (f" ({status.stop_reason})" if status.stop_reason else "")
+        counts = f"{status.steps:,} steps, {status.overruns:,} overruns, {status.missed_messages:,} missed messages"
+        lines.append((f"module {module}", f"was {state}: {counts}, worst step {status.worst_step_us:,} us"))
+    if result.csv:
+        kept = sum(status.samples for status in result.modules)
+        dropped = sum(status.dropped_samples for status in result.modules)
+        lines.append(("wrote", f"{result.csv}: {kept:,} samples, {dropped:,} dropped"))
+    show(asdict(result), [*lines, ("now", "every actuator is at its safe value")], as_json)
+
+
+def _tool(tool: Tool) -> str:
+    if tool.found:
+        return tool.name
+    return f"{tool.name} (MISSING: {tool.install})" if tool.install else f"{tool.name} (MISSING)"

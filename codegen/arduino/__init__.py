@@ -1,0 +1,1 @@
+"""The Arduino library around the C."""

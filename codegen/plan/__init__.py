@@ -1,0 +1,1 @@
+"""Lowers a circuit to a plan that every target renders."""

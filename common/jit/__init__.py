@@ -1,0 +1,1 @@
+"""Compiles plain Python to machine code with Numba."""

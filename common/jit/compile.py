@@ -1,0 +1,132 @@
+"""Compiles plain Python functions to machine code with Numba, and keeps the result on disk.
+
+Numba's own cache watches only the file of the outermost function, so it would serve old code after a
+helper changed. Each function is therefore entered through a stub file named by its fingerprint.
+"""
+
+import ctypes
+import inspect
+import pickle
+import sys
+import threading
+import traceback
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from functools import cache
+from types import FrameType, ModuleType
+from typing import Any, NamedTuple
+
+import numba
+import numpy as np
+from numba.core.extending import register_jitable
+from numpy.typing import DTypeLike, NDArray
+
+from ..errors import InputError
+from ..files import cache_folder, write_atomically
+from ..interrupts import ctrl_c_put_off
+from .fingerprint import fingerprint
+
+Pointer = Any  # the start of a buffer; outside compiled code, a flat array
+
+_KINDS = {
+    "I": (numba.types.CPointer(numba.int32), ctypes.c_void_p),
+    "F": (numba.types.CPointer(numba.float64), ctypes.c_void_p),
+    "L": (numba.types.CPointer(numba.int64), ctypes.c_void_p),
+    "i": (numba.int64, ctypes.c_int64),
+    "f": (numba.float64, ctypes.c_double),
+}
+# The engine's own code uses pointers, which have no bounds, so only a task's arrays pay for the check.
+_OPTIONS = frozendict(forceinline=True, error_model="numpy", no_cfunc_wrapper=True, boundscheck=True)
+_compiling = threading.Lock()
+
+
+class Native(NamedTuple):
+    address: int
+    call: Callable[..., int]  # takes addresses and numbers, and releases the GIL
+
+
+@cache
+def compile_native(function: Callable[..., int], kinds: str, salt: str = "") -> Native:
+    """`kinds` has a letter for each argument: I, L, F point to int32, int64, float64; i and f are numbers."""
+    code, helpers, _ = fingerprint(function, kinds, salt, numba.__version__, _OPTIONS)
+    homes = [helper.__module__ for helper in helpers]  # cached code imports them by name
+    digest = fingerprint(code, *homes).digest
+    arguments = ", ".join(f"a{index}" for index in range(len(kinds)))
+    name = f"evoflash_native_{digest}"
+    with _compiling:
+        if name not in sys.modules:
+            for helper in helpers:
+                _allow_in_compiled_code(helper)
+            source = f"def entry({arguments}):\n    return body({arguments})\n"
+            with _importable(homes), ctrl_c_put_off(_is_under_llvm):
+                _load(name, source, function, numba.int64(*(_KINDS[kind][0] for kind in kinds)))
+    address = sys.modules[name].compiled.address
+    return Native(address, prototype(kinds)(address))
+
+
+def _is_under_llvm(frame: FrameType) -> bool:
+    modules = (caller.f_globals.get("__name__", "") for caller, _ in traceback.walk_stack(frame))
+    return any(module.startswith("llvmlite.binding") for module in modules)
+
+
+def prototype(kinds: str) -> Any:
+    return ctypes.CFUNCTYPE(ctypes.c_int64, *(_KINDS[kind][1] for kind in kinds))
+
+
+@cache
+def _allow_in_compiled_code(function: Callable[..., Any]) -> None:
+    try:
+        inspect.signature(function)  # as Numba does
+    except NameError:  # an annotation names what only a type checker imports
+        function.__annotations__ = {}
+    register_jitable(**_OPTIONS)(function)
+
+
+def check_indices_in(jitted: Iterable[Any]) -> None:
+    """For a user's own `numba.njit` functions, whose cache on disk would also miss an edit to their helpers."""
+    for function in jitted:
+        if not function.targetoptions.get("boundscheck"):
+            function.targetoptions["boundscheck"] = True
+            function._cache.disable()
+            function.recompile()
+
+
+@contextmanager
+def _importable(modules: list[str]) -> Iterator[None]:
+    """The files beside a task file are not kept in `sys.modules`, where Numba's cache needs their names."""
+    absent = set(modules) - set(sys.modules)
+    sys.modules.update({name: ModuleType(name) for name in absent})
+    try:
+        yield
+    finally:
+        for name in absent:
+            del sys.modules[name]
+
+
+def _load(name: str, source: str, body: Callable[..., int], signature: Any) -> None:
+    stub = cache_folder("native") / f"{name}.py"
+    module: Any = ModuleType(name)
+    module.body = body
+    exec(compile(source, str(stub), "exec"), vars(module))
+    sys.modules[name] = module  # Numba looks the module up when it loads from its cache
+    try:
+        try:
+            if not stub.exists():
+                write_atomically(stub, source)
+            module.compiled = numba.cfunc(signature, cache=True, error_model="numpy")(module.entry)
+        except InputError, OSError, RuntimeError, EOFError, pickle.UnpicklingError:
+            # A power cut damaged the cache, or part of it is read-only. The next run renews it.
+            with suppress(OSError):
+                for file in [*stub.parent.glob(f"__pycache__/{name}.*"), stub]:
+                    file.unlink()
+            module.compiled = numba.cfunc(signature, error_model="numpy")(module.entry)
+    except BaseException:
+        del sys.modules[name]
+        raise
+
+
+def aligned_zeros(size: int, dtype: DTypeLike) -> NDArray[Any]:
+    """A flat buffer that starts on a cache line."""
+    spare = np.zeros(size + 16, dtype)
+    start = -spare.ctypes.data % 64 // spare.itemsize
+    return spare[start : start + size]

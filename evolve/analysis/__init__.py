@@ -1,0 +1,1 @@
+"""Questions about a task or a finished controller."""

@@ -1,0 +1,50 @@
+"""Scores a stored controller again, on its own task or on a variant of it."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ...circuit.channels import Channel
+from ...circuit.controller import Controller, ControllerLike, as_controller
+from ...common.errors import InputError
+from ..run.trials import Evaluator
+from .stored_task import stored_task
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    fitness: float
+    module_steps: int
+
+
+def evaluate(
+    controller: ControllerLike, overrides: Sequence[str] = (), *, threads: int | None = None
+) -> Evaluation:
+    """Without overrides such as `task.modules=5`, this repeats the fitness that evolution reported."""
+    loaded = as_controller(controller)
+    evaluator = evaluator_of(loaded, overrides, threads)
+    fitness = evaluator.report(loaded.circuit)
+    if not math.isfinite(fitness):
+        cause = evaluator.why_no_score(loaded.circuit)
+        raise InputError(f"the task gave this controller a fitness that is NaN or infinite: {cause}")
+    return Evaluation(fitness, evaluator.module_steps)
+
+
+def evaluator_of(
+    controller: Controller, overrides: Sequence[str] = (), threads: int | None = None
+) -> Evaluator:
+    scenario, robot = stored_task(controller, overrides)
+    for kind, own, offered in (
+        ("sensors", controller.interface.sensors, robot.sensors),
+        ("actuators", controller.interface.actuators, robot.actuators),
+    ):
+        if _meanings(own) != _meanings(offered):
+            raise InputError(
+                f"the controller's {kind} ({', '.join(channel.name for channel in own)}) differ "
+                f"in name, range or scale from the task's ({', '.join(channel.name for channel in offered)})"
+            )
+    return Evaluator(scenario, robot, controller.interface, threads)
+
+
+def _meanings(channels: Sequence[Channel]) -> list[tuple[object, ...]]:
+    return [(channel.name, channel.range, channel.scale, channel.offset) for channel in channels]

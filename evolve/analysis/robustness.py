@@ -1,0 +1,120 @@
+"""Scores a controller beyond its experiment: as each disturbance grows, and on other module counts."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+from ...circuit.controller import Controller, ControllerLike, as_controller
+from ...common.errors import InputError
+from ...common.progress import Progress, silent
+from ..robot.reality import MAX_DELAY, Reality
+from ..run.trials import Evaluator
+from .evaluate import evaluate, evaluator_of
+
+LEVELS: dict[str, tuple[str, Sequence[float]]] = {
+    "sensor_noise": ("share of range", (0.0, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1)),
+    "sensor_bits": ("bits", (16, 10, 8, 6, 5, 4, 3)),
+    "actuator_delay": ("steps", (0, 1, 2, 3, 5, 8, 12)),
+    "dead_band": ("share of range", (0.0, 0.01, 0.02, 0.05, 0.1, 0.2, 0.3)),
+    "message_loss": ("chance", (0.0, 0.05, 0.1, 0.2, 0.5, 0.8, 1.0)),
+}
+MULTIPLES = (0.0, 0.5, 1.0, 1.5, 2.0, 3.0, 4.0)
+EXTRA_NOISE = 0.01
+
+
+@dataclass(frozen=True)
+class Sweep:
+    disturbance: str  # its key in [reality]
+    unit: str
+    own_level: float | None  # the experiment's; None where it differs between channels
+    levels: tuple[float, ...]  # from mild to harsh
+    fitness: tuple[float | None, ...]  # None where it is not finite
+
+
+@dataclass(frozen=True)
+class Robustness:
+    fitness: float | None  # under the experiment's own [reality]
+    sweeps: tuple[Sweep, ...]
+
+
+@dataclass(frozen=True)
+class Margins:
+    """The fitness under a little more than the experiment asked for."""
+
+    one_more_step_of_delay: float | None
+    one_percent_more_noise: float | None
+
+
+class _Plan(NamedTuple):
+    key: str
+    unit: str
+    own_level: float | None
+    settings: Mapping[float, Any]  # for each level
+
+
+def robustness(
+    controller: ControllerLike,
+    overrides: Sequence[str] = (),
+    *,
+    threads: int | None = None,
+    progress: Progress = silent,
+) -> Robustness:
+    """Each point is what `evaluate` gives with that setting, and the others as the experiment has them."""
+    loaded = as_controller(controller)
+    evaluator = evaluator_of(loaded, overrides, threads)
+    plans, sweeps = list(_plans(evaluator.scenario.reality, evaluator.robot.modules, loaded)), []
+    for done, (key, unit, own_level, settings) in enumerate(plans):
+        progress("sweeping", done, len(plans), key)
+        fitness = tuple(
+            _fitness(loaded, evaluator, threads, **{key: setting}) for setting in settings.values()
+        )
+        sweeps.append(Sweep(key, unit, own_level, tuple(settings), fitness))
+    return Robustness(_fitness(loaded, evaluator, threads), tuple(sweeps))
+
+
+def margins(controller: Controller, threads: int | None = None) -> Margins:
+    """Costs two evaluations."""
+    evaluator = evaluator_of(controller, threads=threads)
+    delay, noise = evaluator.scenario.reality.actuator_delay, evaluator.scenario.reality.sensor_noise
+    noisier = {
+        sensor.name: (noise.get(sensor.name, 0.0) if isinstance(noise, dict) else noise) + EXTRA_NOISE
+        for sensor in evaluator.robot.sensors
+    }
+    return Margins(
+        _fitness(controller, evaluator, threads, actuator_delay=min(delay + 1, MAX_DELAY)),
+        _fitness(controller, evaluator, threads, sensor_noise=noisier),
+    )
+
+
+def transfer_score(controller: Controller, modules: int) -> float | None:
+    """None if the task cannot run this controller on so many modules."""
+    try:
+        return evaluate(controller, [f"task.modules={modules}"], threads=1).fitness
+    except InputError:
+        return None
+
+
+def _plans(reality: Reality, modules: int, controller: Controller) -> Iterator[_Plan]:
+    for key, (unit, levels) in LEVELS.items():
+        if key == "message_loss" and not (modules > 1 and controller.interface.message_width):
+            continue
+        own = None if isinstance(getattr(reality, key), dict) else getattr(reality, key)
+        ordered = sorted({*levels, levels[0] if own is None else own}, reverse=levels[0] > levels[1])
+        yield _Plan(key, unit, own, {level: level for level in ordered})
+    # Only the experiment knows which parameters and fields are physical, and how far they may plausibly go.
+    for key, most in (("vary_params", 1.0), ("vary_start", math.inf)):
+        if any((spreads := getattr(reality, key)).values()):
+            settings = {
+                multiple: {name: min(spread * multiple, most) for name, spread in spreads.items()}
+                for multiple in MULTIPLES
+            }
+            yield _Plan(key, "times the experiment's", 1.0, settings)
+
+
+def _fitness(
+    controller: Controller, evaluator: Evaluator, threads: int | None, **changes: Any
+) -> float | None:
+    scenario = replace(evaluator.scenario, reality=evaluator.scenario.reality.model_copy(update=changes))
+    fitness = Evaluator(scenario, evaluator.robot, controller.interface, threads).report(controller.circuit)
+    return fitness if math.isfinite(fitness) else None

@@ -1,0 +1,92 @@
+"""The nested tables of an experiment or a study, and their dotted keys, such as `task.modules`."""
+
+import copy
+import json
+import tomllib
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from ...common.errors import InputError
+from ...common.files import PathLike
+
+Table = dict[str, Any]
+
+
+@contextmanager
+def naming_the_file(source: PathLike, overrides: Sequence[str]) -> Iterator[None]:
+    """Around the parsing and checking of a TOML file, so that a complaint says where to look."""
+    try:
+        yield
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise InputError(f"{source} is not valid TOML: {error}") from error
+    except InputError as error:
+        raise InputError(f"{source}{' with --set' if overrides else ''}: {error}") from error
+
+
+def overridden(data: Mapping[str, Any], overrides: Sequence[str]) -> Table:
+    """A copy. An override reads like `task.modules=5`."""
+    result = copy.deepcopy(dict(data))
+    for override in [overrides] if isinstance(overrides, str) else overrides:
+        key, equals, text = (part.strip() for part in override.partition("="))
+        if not (key and equals and text):
+            raise InputError(f"an override reads KEY=VALUE, such as task.modules=5, not {override!r}")
+        _put(result, key, _parsed(text))
+    return result
+
+
+def set_by(overrides: Sequence[str]) -> Table:
+    """The dotted keys that overrides set, with their values."""
+    return flattened(overridden({}, overrides))
+
+
+def sets_task_name(overrides: Sequence[str]) -> bool:
+    """If so, the task's file is found from the current folder."""
+    naming = [override for override in overrides if override.strip().startswith("task.name")]
+    return "name" in overridden({"task": {}}, naming)["task"]
+
+
+def flattened(data: Mapping[str, Any], prefix: str = "") -> Table:
+    """Nested tables as dotted keys."""
+    flat: Table = {}
+    for key, value in data.items():
+        flat |= flattened(value, f"{prefix}{key}.") if isinstance(value, Mapping) else {prefix + key: value}
+    return flat
+
+
+def in_effect(flat: Table) -> Table:
+    """Less the spreads of 0, which act as if they were not written."""
+    return {key: value for key, value in flat.items() if value or not key.startswith("reality.vary_")}
+
+
+def nested(flat: Table) -> Table:
+    """Dotted keys as nested tables."""
+    result: Table = {}
+    for key, value in flat.items():
+        _put(result, key, value)
+    return result
+
+
+def shown(value: object) -> str:
+    """A setting as a TOML file would write it, less the quotes."""
+    return value if isinstance(value, str) else json.dumps(value, default=str)
+
+
+def label(settings: Table) -> str:
+    return ", ".join(f"{key} = {shown(value)}" for key, value in settings.items())
+
+
+def _put(table: Table, key: str, value: Any) -> None:
+    *path, last = key.split(".")
+    for name in path:
+        table = table.setdefault(name, {})
+        if not isinstance(table, dict):
+            raise InputError(f"cannot set {key}: {name} is not a table")
+    table[last] = value
+
+
+def _parsed(text: str) -> Any:
+    try:
+        return tomllib.loads(f"value = {text.lower() if text in ('True', 'False') else text}")["value"]
+    except tomllib.TOMLDecodeError:
+        return text  # a shell has usually eaten the quotes of a string

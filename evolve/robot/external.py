@@ -1,0 +1,42 @@
+"""What the tasks that run in another package's simulator have in common."""
+
+from importlib.metadata import version
+from importlib.util import find_spec
+from pathlib import Path
+from typing import ClassVar, Self
+
+from ...common.errors import InputError
+from .reality import Reality
+from .task import SimulatedRobot, Task
+
+
+class ExternalTask(Task):
+    extra: ClassVar[str]  # the optional dependency, which has the name of the package it installs
+
+    def settled(self, argument: str, folder: Path, trusted: bool) -> Self:
+        """The task with all that it takes from outside its table. `argument` follows the colon in its name.
+
+        Its files are found from `folder`. A table that is not `trusted` must cause no code to run.
+        """
+        return self
+
+    def companions(self) -> list[SimulatedRobot]:
+        """Other bodies that a controller must also drive. Evolution counts its worst; reports, `robot` alone."""
+        return []
+
+    def files(self) -> list[Path]:
+        """Those that the simulator reads."""
+        return []
+
+    def is_rescored_since_0_2(self, reality: Reality) -> bool:
+        """Whether evoflash 0.2.0 gave other scores in this task."""
+        return False
+
+    @classmethod
+    def simulator_version(cls) -> str:
+        return f"{cls.extra} {version(cls.extra)}"
+
+    @classmethod
+    def require_extra(cls) -> None:
+        if find_spec(cls.extra) is None:
+            raise InputError(f"this task needs the package {cls.extra}: pip install 'evoflash[{cls.extra}]'")

@@ -1,0 +1,1 @@
+"""One run: its trials, its loop and its folder."""

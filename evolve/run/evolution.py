@@ -1,0 +1,175 @@
+"""The loop of evolution, in memory: ask, score, tell."""
+
+import math
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from ...circuit.circuit import Circuit
+from ...circuit.controller import Controller, TaskFiles
+from ...circuit.proof import prove
+from ...common.errors import InputError
+from ..engine.preflight import refuse_blind_sensors, refuse_unrepeatable_episodes
+from ..experiment.experiment import Experiment
+from .trials import Evaluator
+
+HOPELESS_EVALUATIONS = 200  # a run ends if none of this many gets a score
+
+
+@dataclass
+class RunState:
+    """What a run has done and found so far, as plain data."""
+
+    evaluations: int = 0
+    module_steps: int = 0
+    non_finite: int = 0
+    seconds: float = 0.0
+    fitness: float | None = None
+    solved: bool = False
+    champion: Any = None
+    challenged_epoch: int = -1  # of a random task: the last genome sent to the selection trials
+    challenged_fitness: float = 0.0
+    records: list[tuple[int, float]] = field(default_factory=list)  # each new best: evaluation, fitness
+
+    def __post_init__(self) -> None:
+        self.records = [(evaluation, fitness) for evaluation, fitness in self.records]  # JSON has only lists
+
+
+class Evolution:
+    def __init__(self, experiment: Experiment, threads: int | None = None) -> None:
+        self.experiment = experiment
+        self.robot = robot = experiment.scenario.robot()
+        self.interface = experiment.family.interface(robot.sensors, robot.actuators, robot.messages)
+        self.space = experiment.family.space(self.interface)
+        start = experiment.start
+        self._origin = start.genome(experiment.family, self.interface, self.space) if start else None
+        self.search = experiment.algorithm.start(self.space, experiment.scenario.seed, self._origin)
+        self.tally = RunState()
+        self.evaluator = Evaluator(experiment.scenario, robot, self.interface, threads)
+        self.evaluator.check_batch(self.search.batch_size)
+        self._proven = False
+
+    @property
+    def remaining(self) -> int:
+        return 0 if self.tally.solved else self.experiment.evaluations - self.tally.evaluations
+
+    @property
+    def next_batch_fits(self) -> bool:
+        return (1 if self._origin_is_next else self.search.batch_size) <= self.remaining
+
+    @property
+    def _origin_is_next(self) -> bool:
+        """The start controller is a batch of its own, so that it is the champion until one beats it."""
+        return self._origin is not None and not self.tally.evaluations
+
+    def advance(self) -> None:
+        """Scores one batch. If the budget cuts it short, the search cannot go on from here."""
+        whole, tally = self.next_batch_fits and not self._origin_is_next, self.tally
+        genomes = [self._origin] if self._origin_is_next else self.search.ask()[: self.remaining]
+        epoch = getattr(self.search, "epoch", tally.evaluations)
+        circuit = self._lower(genomes)
+        self._prove_once(circuit)
+        self.evaluator.module_steps = tally.module_steps
+        fitness = self.evaluator.train(circuit, epoch)
+        best = int(fitness.argmax())
+        tally.evaluations += len(genomes)
+        tally.non_finite += int(np.isinf(fitness).sum())
+        self._consider(genomes[best], lambda: circuit.individual(best), float(fitness[best]), epoch)
+        tally.module_steps = self.evaluator.module_steps
+        if tally.non_finite == tally.evaluations >= min(HOPELESS_EVALUATIONS, self.experiment.evaluations):
+            cause = self.evaluator.why_no_score(circuit.individual(0), epoch)
+            raise InputError(
+                f"none of the first {tally.evaluations:,} controllers got a finite fitness: {cause}"
+            )
+        if whole:
+            self.search.tell(fitness)
+
+    def _prove_once(self, circuit: Circuit) -> None:
+        if not self._proven:
+            prove(circuit.individual(0), any_genome=True)
+            self._proven = True
+
+    def refuse_a_flawed_experiment(self) -> None:
+        """For a run that will not take place here: it uses up the search's first batch."""
+        self.refuse_a_flawed_task()
+        self._prove_once(self._lower(self.search.ask()[:1]))
+
+    def finish(self) -> RunState:
+        """Runs to the end, with nothing written."""
+        with single_threaded_blas():
+            while self.remaining:
+                self.advance()
+        return self.tally
+
+    def champion(self) -> Controller:
+        tally = self.tally
+        if tally.fitness is None:
+            raise InputError(
+                f"no controller got a finite fitness in all of its trials, in {tally.evaluations:,} evaluations; "
+                "`evoflash check` looks for the cause"
+            )
+        circuit = self.circuit_of(tally.champion)
+        fitness = self.evaluator.report(circuit) if self.evaluator.is_random else tally.fitness
+        if not math.isfinite(fitness):
+            cause = self.evaluator.why_no_score(circuit)
+            raise InputError(f"the task gave the best controller no finite fitness on fresh trials: {cause}")
+        scenario, plain = self.experiment.scenario, self.experiment.to_plain()
+        files = TaskFiles(scenario.data_folder, digests) if (digests := scenario.data_digests) else None
+        return Controller(circuit, self.robot.period, fitness, plain, tally.champion, scenario.folder, files)
+
+    def confirmed_champion(self) -> Controller:
+        """A task in plain Python may keep state where no probe sees it, so new simulations must agree."""
+        champion, scenario = self.champion(), self.experiment.scenario
+        if not self.evaluator.physics.is_compiled:
+            again = Evaluator(scenario, self.robot, self.interface, threads=1).report(champion.circuit)
+            if again != champion.fitness:
+                raise InputError(
+                    f"the best controller scored {champion.fitness!r}, then {again!r} on the same trials, so the "
+                    f"task keeps state between episodes or ignores its seed; {scenario.task.seed_advice}"
+                )
+        return champion
+
+    def refuse_a_flawed_task(self) -> None:
+        refuse_unrepeatable_episodes(self.evaluator.physics, self.experiment.scenario.task)
+        refuse_blind_sensors(self.evaluator.physics, self.experiment.scenario.task)
+
+    def rescore_champion(self, circuit: Circuit, fitness: float) -> None:
+        """For a stored run whose scores no longer hold. Its earlier records go with them."""
+        tally, is_scored = self.tally, math.isfinite(fitness)
+        tally.fitness, tally.champion = (fitness, tally.champion) if is_scored else (None, None)
+        tally.records = [(tally.evaluations, fitness)] if is_scored else []
+        tally.solved, tally.challenged_epoch = self.evaluator.solved(fitness, lambda: circuit), -1
+
+    def circuit_of(self, plain_genome: Any) -> Circuit:
+        return self._lower([self.space.from_plain(plain_genome)])
+
+    def champion_hash(self) -> str | None:
+        genome = self.tally.champion
+        return None if genome is None else Controller(self.circuit_of(genome), self.robot.period).hash
+
+    def _lower(self, genomes: Sequence[Any]) -> Circuit:
+        return self.experiment.family.lower(self.interface, self.space, genomes)
+
+    def _consider(self, genome: Any, individual: Callable[[], Circuit], fitness: float, epoch: int) -> None:
+        """Makes the best of a batch the champion, if it is better or solves the task."""
+        tally = self.tally
+        record = -math.inf if tally.fitness is None else tally.fitness
+        if self.evaluator.is_random:
+            # A training score may be luck, so a promising genome must win again on the selection trials.
+            if fitness <= record or (epoch == tally.challenged_epoch and fitness <= tally.challenged_fitness):
+                return
+            tally.challenged_epoch, tally.challenged_fitness = epoch, fitness
+            fitness = self.evaluator.select(individual())
+        tally.solved = self.evaluator.solved(fitness, individual)
+        if tally.solved or fitness > record:
+            tally.fitness, tally.champion = fitness, self.space.to_plain(genome)
+            tally.records.append((tally.evaluations, fitness))
+
+
+def single_threaded_blas() -> AbstractContextManager[object]:
+    """On more threads BLAS sums in another order, which would make a result depend on the machine's cores."""
+    return threadpool_limits(1, "blas")  # type: ignore[no-any-return]

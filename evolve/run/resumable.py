@@ -1,0 +1,124 @@
+"""Runs an experiment in a folder, so that it can be stopped at any moment and resumed."""
+
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, cast
+
+from ...circuit.controller import Controller
+from ...common.errors import InputError
+from ...common.files import PathLike, write_atomically
+from ...common.progress import Progress, silent
+from ..experiment.experiment import ExperimentLike, load_experiment
+from .behaviour import behaviour_of
+from .checkpoint import Checkpoint
+from .evolution import Evolution, single_threaded_blas
+from .nudge import nudged_fitness
+from .output_folder import BEST_SO_FAR, CHECKPOINT, CONTROLLER, HISTORY, check_replaceable, claimed
+from .resuming import Sitting, resume
+
+CHECKPOINT_SECONDS = 2.0
+_WORK_PER_CHECKPOINT = 20  # a large checkpoint is written less often, to stay under 5% of the time
+
+
+@dataclass(frozen=True)
+class EvolveResult:
+    controller: Controller
+    path: Path
+    fitness: float
+    nudged_fitness: float | None  # from starts a hair off the task's fixed one; None if it has no such start
+    solved: bool
+    evaluations: int
+    module_steps: int  # of live episodes
+    non_finite: int  # evaluations whose fitness was NaN or infinite
+    seconds: float  # spent evolving, over all sittings
+    records: list[tuple[int, float]]  # each new best: evaluation, fitness
+    notes: list[str]  # what the user should know of this run
+
+
+def evolve(
+    experiment: ExperimentLike,
+    out: PathLike,
+    overrides: Sequence[str] = (),
+    *,
+    threads: int | None = None,
+    progress: Progress = silent,
+    make_way: Callable[[Path, Controller], list[str]] = lambda folder, controller: [],
+) -> EvolveResult:
+    """Writes `controller.json` and `history.csv` in `out`. The same call again resumes.
+
+    `make_way` is called just before the controller is saved, and gives notes.
+    """
+    loaded = load_experiment(experiment, overrides)
+    with single_threaded_blas():
+        # A new run is set up before its folder is made, so that a mistake leaves nothing behind.
+        new = None if Path(out, CHECKPOINT).exists() else Evolution(loaded, threads)
+        with claimed(out) as folder:
+            evolution, behaviour, notes = resume(loaded, folder, threads) or _begin(
+                new or Evolution(loaded, threads), folder
+            )
+            _run_to_budget(evolution, behaviour, folder, progress)
+            controller, tally = evolution.confirmed_champion(), evolution.tally
+            rows = "".join(f"{evaluation},{fitness!r}\n" for evaluation, fitness in tally.records)
+            write_atomically(folder / HISTORY, "evaluation,best_fitness\n" + rows)
+            notes += make_way(folder, controller)
+            controller.save(folder / CONTROLLER)
+            (folder / BEST_SO_FAR).unlink(missing_ok=True)
+        nudged = nudged_fitness(evolution.evaluator, controller.circuit)
+    return EvolveResult(
+        controller=controller,
+        path=folder / CONTROLLER,
+        fitness=cast("float", controller.fitness),
+        nudged_fitness=nudged,
+        solved=tally.solved,
+        evaluations=tally.evaluations,
+        module_steps=tally.module_steps,
+        non_finite=tally.non_finite,
+        seconds=tally.seconds,
+        records=tally.records,
+        notes=notes,
+    )
+
+
+def _begin(evolution: Evolution, folder: Path) -> Sitting:
+    """An empty checkpoint marks the folder as a run's before any of the task's episodes can hang or fail."""
+    plain = evolution.experiment.to_plain()
+    check_replaceable(folder, plain)
+    Checkpoint(plain, vars(evolution.tally), {}).save(folder / CHECKPOINT)
+    evolution.refuse_a_flawed_task()
+    return Sitting(evolution, behaviour_of(evolution.evaluator), [])
+
+
+def _run_to_budget(evolution: Evolution, behaviour: dict[str, Any], folder: Path, progress: Progress) -> None:
+    plain, written = evolution.experiment.to_plain(), sorted(evolution.experiment.written)
+    tally = evolution.tally
+    origin = time.perf_counter() - tally.seconds
+
+    def save() -> float:
+        """Returns when the next checkpoint is due."""
+        began = time.perf_counter()
+        known_by = behaviour | {"champion": evolution.champion_hash()}
+        Checkpoint(plain, vars(tally), evolution.search.state(), written, known_by).save(folder / CHECKPOINT)
+        return began + max(CHECKPOINT_SECONDS, _WORK_PER_CHECKPOINT * (time.perf_counter() - began))
+
+    def advance() -> None:
+        evolution.advance()
+        tally.seconds = time.perf_counter() - origin
+        best = "" if tally.fitness is None else f"best {tally.fitness:.4g}"
+        progress("evolving", tally.evaluations, evolution.experiment.evaluations, best)
+
+    due, shown = 0.0, 0
+    while evolution.next_batch_fits:
+        if time.perf_counter() >= due:
+            due = save()
+            if len(tally.records) > shown:
+                shown = len(tally.records)
+                with suppress(InputError):  # a champion that fails fresh trials may yet be beaten
+                    evolution.champion().save(folder / BEST_SO_FAR)
+        advance()
+    save()
+    # A last, partial batch stays out of the checkpoint: a raised budget then scores that batch whole.
+    if evolution.remaining:
+        advance()

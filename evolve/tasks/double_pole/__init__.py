@@ -1,0 +1,1 @@
+"""Double pole balancing, on one cart or two."""

@@ -1,0 +1,1 @@
+"""A user's own code and data: importing it, and noticing a change."""

@@ -1,0 +1,1 @@
+"""From a controller to an image, for each kind of board."""

@@ -1,0 +1,89 @@
+"""The compilers that link an image: zig, which pip installs, or a GNU compiler of the user's."""
+
+import os
+import shutil
+import subprocess
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+
+from ...common.errors import DeviceError, InputError
+from ...common.files import cache_folder
+from ..hardware.board_file import NativeBoard
+
+FLAGS = (
+    "-std=gnu99",
+    "-g",  # or zig would strip the symbols at -Os
+    "-ffreestanding",
+    "-fno-delete-null-pointer-checks",  # flash may start at address 0
+    "-ffunction-sections",
+    "-fdata-sections",
+    "-Werror=implicit-function-declaration",
+    "-Wl,--gc-sections",
+)
+MESSAGE_LIMIT = 2000
+
+
+@dataclass(frozen=True)
+class Compiler:
+    """`name` holds its version. It goes into the build hash, as `flags` do."""
+
+    name: str
+    command: list[str]
+    flags: list[str]
+    is_zig: bool
+
+    def run(self, arguments: Sequence[str], folder: Path) -> None:
+        # Relative names and a fixed compilation folder keep the scratch path out of the ELF file.
+        place = "-fdebug-compilation-dir=." if self.is_zig else "-gno-record-gcc-switches"
+        hide = [] if self.is_zig else [f"-fdebug-prefix-map={folder.resolve()}=."]
+        _run_compiler([*self.command, *self.flags, place, *hide, *arguments], folder, self.name)
+
+
+def find_compiler(board: NativeBoard, choice: str | None) -> Compiler:
+    if choice == "zig" or (choice is None and board.target is not None):
+        if board.target is None or board.cpu is None:
+            raise InputError(f"zig cannot build for {board.name}: its board.toml has no target and cpu")
+        flags = [
+            "-target",
+            board.target,
+            f"-mcpu={board.cpu}",
+            *FLAGS,
+            "-fstack-size-section",
+            "-Wl,-e,ef_reset",
+        ]
+        return Compiler(
+            f"zig {version('ziglang')}", [sys.executable, "-P", "-m", "ziglang", "cc"], flags, True
+        )
+    program = board.gcc if choice in (None, "gcc") else choice
+    if program is None:
+        raise InputError(f"the board.toml of {board.name} names no gcc")
+    found = shutil.which(program)
+    if found is None:
+        raise DeviceError(
+            f"building for {board.name} needs {program}, which is not installed or not on the PATH"
+        )
+    path = str(Path(found).absolute())
+    release = _run_compiler([path, "-dumpversion"], Path(), program).strip()
+    return Compiler(f"gcc {release}", [path], [*board.gcc_flags, *FLAGS, "-fstack-usage"], False)
+
+
+def _run_compiler(command: Sequence[str], folder: Path, name: str) -> str:
+    caches = {"ZIG_GLOBAL_CACHE_DIR": cache_folder("zig"), "ZIG_LOCAL_CACHE_DIR": folder / "cache"}
+    try:
+        run = subprocess.run(
+            command,
+            cwd=folder,
+            env=os.environ | {key: str(path) for key, path in caches.items()},
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            errors="replace",
+        )
+    except OSError as error:
+        raise DeviceError(f"cannot run {name}: {error.strerror}") from error
+    if run.returncode != 0:
+        raise DeviceError(f"{name} failed (status {run.returncode}): {run.stderr.strip()[:MESSAGE_LIMIT]}")
+    return run.stdout

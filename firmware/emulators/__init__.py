@@ -1,0 +1,1 @@
+"""Runs images without a board."""

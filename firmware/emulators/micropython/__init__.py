@@ -1,0 +1,1 @@
+"""Runs the MicroPython runtime on the Unix interpreter."""

@@ -1,0 +1,1 @@
+"""Speaks to one board."""

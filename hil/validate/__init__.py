@@ -1,0 +1,1 @@
+"""Compares boards with the simulator."""

@@ -1,0 +1,117 @@
+"""The main job: evolve, export, build, flash, validate, and draw."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from .circuit.controller import Controller
+from .codegen.export import export
+from .common.errors import InputError
+from .common.files import PathLike
+from .common.owned_files import outputs_among, write_outputs
+from .common.progress import Progress, silent
+from .evolve.analysis.evaluate import evaluator_of
+from .evolve.analysis.range_usage import Usage, usage
+from .evolve.analysis.robustness import Margins, margins
+from .evolve.experiment.experiment import ExperimentLike, load_experiment
+from .evolve.run.output_folder import ANIMATION, FITNESS_CURVE, claimed
+from .evolve.run.resumable import EvolveResult
+from .firmware.build import build
+from .firmware.flashers.choose import Flasher
+from .firmware.flashers.usb_ports import is_url
+from .firmware.hardware.board_file import load_board
+from .firmware.hardware.robot_file import Module
+from .firmware.image import Image
+from .firmware.instructions import worst_step_instructions
+from .hil.flash import choose_flashers, flash_images
+from .hil.validate.assignment import check_port_count
+from .hil.validate.harness import HilResult, hil
+from .reports.validation import keep_trace
+from .run_folder import EXPORT_NAME, FIRMWARE, PICTURE_RECORD, SOURCES, evolve
+lazy from .reports.pictures import run as pictures
+
+
+@dataclass(frozen=True)
+class RunResult:
+    evolution: EvolveResult
+    image: Image
+    instructions_per_step: int | None
+    validation: HilResult
+    files: list[Path]
+    margins: Margins
+    usage: Usage
+
+
+def run(
+    experiment: ExperimentLike,
+    out: PathLike,
+    overrides: Sequence[str] = (),
+    *,
+    board: str | None = None,
+    ports: Sequence[str] = (),
+    threads: int | None = None,
+    progress: Progress = silent,
+) -> RunResult:
+    """Validates on one emulated board for each module, by default a microbit; or flashes the boards at `ports`
+    and validates there. A URL is validated as it is."""
+    # A wrong board or a missing flasher should not wait for the end of evolution.
+    flashers = _flashers(board, ports)
+    board = "microbit" if board is None else board
+    if load_board(board).emulator is None and not ports:
+        raise InputError(f"the board {board} has no emulator, so give its --port")
+    loaded = load_experiment(experiment, overrides)
+    with claimed(out) as folder:
+        evolution = evolve(loaded, folder, threads=threads, progress=progress)
+        controller = evolution.controller
+        progress("disturbing")
+        measured = margins(controller, threads), usage(controller)
+        progress("drawing")
+        files = [evolution.path, *_draw(evolution, folder)]
+        progress("building", note="the first build on a machine takes some seconds")
+        files += export(controller, folder / SOURCES, name=EXPORT_NAME)
+        image = build(controller, folder / FIRMWARE, board=board)
+        if flashers:
+            check_port_count(ports, evaluator_of(controller).robot.modules)
+            flash_images(flashers, [image] * len(flashers), progress=progress)
+        validation = hil(
+            controller,
+            ports=ports,
+            emulate=None if ports else board,
+            image=image,
+            traces=folder,
+            progress=progress,
+        )
+        keep_trace(validation, folder)
+        instructions = _instructions(controller, image, validation) if image.board == "microbit" else None
+        return RunResult(evolution, image, instructions, validation, [*files, *image.files], *measured)
+
+
+def _draw(evolution: EvolveResult, folder: Path) -> list[Path]:
+    """A picture of the user's is no reason to stop the run, so it gets a note."""
+    with TemporaryDirectory(prefix="evoflash-") as scratch:
+        drawn = [pictures.fitness_curve(evolution, Path(scratch, FITNESS_CURVE))]
+        drawn += pictures.animation(evolution.controller, Path(scratch, ANIMATION))
+        files = {folder / file.name: file.read_bytes() for file in drawn}
+    for file, is_ours in outputs_among(files, folder / PICTURE_RECORD):
+        if not is_ours and file.read_bytes() != files[file]:
+            del files[file]
+            evolution.notes.append(
+                f"{file.name} may be your work, so it was not drawn anew; remove it for that"
+            )
+    write_outputs(files, folder / PICTURE_RECORD, evolution.controller.hash)
+    return list(files)
+
+
+def _instructions(controller: Controller, image: Image, validation: HilResult) -> int | None:
+    """The validation has counted them already, unless it failed or the boards' clocks were real."""
+    devices = validation.timing.devices if validation.timing else []
+    counted = (device.estimated_instructions for device in devices)
+    return next(filter(None, counted), None) or worst_step_instructions(controller, image)
+
+
+def _flashers(board: str | None, ports: Sequence[str]) -> list[Flasher]:
+    devices = [port for port in ports if not is_url(port)]
+    if devices and board is None:
+        raise InputError(f"{devices[0]} will be flashed, so name its board with --board")
+    return choose_flashers([Module(board=str(board), port=port) for port in devices])

@@ -1,0 +1,66 @@
+"""A validation with its reports: JSON, JUnit XML and one self-contained page."""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from ...circuit.controller import ControllerLike
+from ...common.errors import EvoflashError
+from ...common.files import PathLike
+from ...common.leftovers import Leftover, remove_ours
+from ...common.owned_files import leftover_outputs, outputs_among, record_outputs, write_outputs
+lazy from ...hil.validate.harness import HilResult, hil
+lazy from .junit import junit
+lazy from .page import page
+
+REPORTS = ("hil.json", "hil.xml", "hil.html")
+RECORD, TRACE_RECORD = ".hil-reports.json", ".hil-traces.json"
+
+
+def hil_with_reports(controller: ControllerLike, out: PathLike, **options: Any) -> HilResult:
+    """`hil`, with its reports and any trace in `out`. However it ends, no earlier PASS is left there."""
+    folder = Path(out)
+    _fail(folder, "the validation did not finish")
+    try:
+        result = hil(controller, **{"traces": folder, **options})
+    except EvoflashError as error:
+        _fail(folder, str(error))
+        raise
+    _write(result, folder)
+    keep_trace(result, folder)
+    return result
+
+
+def withdraw_reports(folder: Path, cause: str) -> None:
+    """Turns the reports in a folder, if it has any, into failing ones."""
+    if (folder / RECORD).is_file():
+        _fail(folder, cause)
+
+
+def keep_trace(result: HilResult, folder: Path) -> None:
+    """Removes other controllers' traces, and records this one's so that it can be removed in its turn."""
+    remove_ours(_leftover_traces(folder, result.controller_hash), folder)
+    if result.trace:
+        record_outputs([Path(result.trace)], folder / TRACE_RECORD, result.controller_hash)
+
+
+def leftover_validations(folder: Path, current_hash: str) -> list[Leftover]:
+    reports = leftover_outputs([folder / name for name in REPORTS], folder / RECORD, current_hash)
+    return reports + _leftover_traces(folder, current_hash)
+
+
+def _leftover_traces(folder: Path, current_hash: str) -> list[Leftover]:
+    return leftover_outputs(sorted(folder.glob("trace-module-*.csv")), folder / TRACE_RECORD, current_hash)
+
+
+def _fail(folder: Path, cause: str) -> None:
+    # First, since one edited report makes every write refuse, which would leave the others as they were.
+    remove_ours(outputs_among((folder / name for name in REPORTS), folder / RECORD), folder)
+    _write(HilResult(failure=cause), folder)
+
+
+def _write(result: HilResult, folder: Path) -> None:
+    texts = json.dumps(asdict(result), indent=1, allow_nan=False) + "\n", junit(result), page(result)
+    files = {folder / name: text.encode(errors="replace") for name, text in zip(REPORTS, texts, strict=True)}
+    write_outputs(files, folder / RECORD, result.controller_hash)

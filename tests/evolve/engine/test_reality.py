@@ -1,0 +1,134 @@
+from typing import NamedTuple
+
+import numpy as np
+import pytest
+
+from evoflash.circuit.channels import Interface
+from evoflash.circuit.interpreter.machine import Machine
+from evoflash.common.errors import InputError
+from evoflash.evolve.analysis.evaluate import evaluate
+from evoflash.evolve.engine.episode import Episode
+from evoflash.evolve.engine.physics.choose import physics_of
+from evoflash.evolve.experiment.experiment import load_experiment
+from evoflash.evolve.robot.reality import Reality
+from evoflash.evolve.run.evolution import Evolution
+from evoflash.evolve.run.resumable import evolve
+from evoflash.task import Channel, Robot
+
+
+class State(NamedTuple):
+    level: float
+    driven: float
+    mass: float
+
+
+class Params(NamedTuple):
+    mass: float = 2.0
+
+
+WIDE = {"range": (-1000, 1000)}
+PROBE = Robot(
+    sensors=[Channel(name="level", **WIDE), Channel(name="other", **WIDE)],
+    actuators=[Channel(name="drive", safe=100, **WIDE)],
+    messages=[Channel(name="word", range=(0, 30000))],
+    modules=2,
+    period=0.01,
+    steps=5000,
+    params=Params(),
+    reset=lambda index, count, key, p: State(300.0, 0.0, 0.0),
+    sense=lambda s, left, right, p: (s.level, 300.0),
+    step=lambda s, left, right, act, p: (State(s.level, act[0], p.mass), 0.0, False),
+)
+
+
+def play(drives, noise_key=1.0, **settings):
+    """The inputs and the states of each step."""
+    interface = Interface.of(PROBE.sensors, PROBE.actuators, PROBE.messages)
+    episode = Episode(physics_of(PROBE, Reality(**settings)), interface, 0.0, noise_key)
+    inputs, states = [], []
+    for step, drive in enumerate(drives, 1):
+        episode.advance([[drive, step, step]] * 2)
+        inputs.append(episode.inputs)
+        states.append(episode.states)
+    return np.array(inputs), np.array(states)
+
+
+def test_noise_has_the_stated_spread_on_the_named_channel_only():
+    inputs, _ = play([0] * 3000, sensor_noise={"level": 0.01})
+    assert inputs[:, :, 0].mean() == pytest.approx(300, abs=1)
+    assert inputs[:, :, 0].std() == pytest.approx(20, rel=0.04)
+    assert abs(np.corrcoef(inputs[:, :, 0].T)[0, 1]) < 0.06
+    assert (inputs[:, :, 1] == 300).all()
+
+
+def test_resolution():
+    assert play([0], sensor_bits=3)[0][0, 0, 0] == round(2000 / 7)
+
+
+def test_delay_starts_at_the_safe_value_and_the_dead_band_surrounds_it():
+    _, states = play([500, 119, 121, 79, 81, 0, 0], actuator_delay=2, dead_band=0.01)
+    assert states[:, 0, 1].tolist() == [100, 100, 500, 100, 121, 79, 100]
+
+
+def test_a_lost_message_holds_the_last():
+    heard = play([0] * 2000, message_loss=0.25)[0][:, 0, 3]
+    arrived = heard == np.arange(1, 2001)
+    assert arrived.mean() == pytest.approx(0.75, abs=0.03)
+    assert (np.diff(heard)[~arrived[1:]] == 0).all()
+
+
+def test_parameters_vary_by_trial_and_starts_by_module():
+    settings = {"vary_params": {"mass": 0.1}, "vary_start": {"level": 5.0}}
+    states = np.array([play([0], float(key), **settings)[1][0] for key in range(60)])
+    masses, levels = states[:, :, 2], states[:, :, 0]
+    assert 1.8 <= masses.min() < 1.84
+    assert 2.16 < masses.max() <= 2.2
+    assert (masses[:, 0] == masses[:, 1]).all()
+    assert 4 < np.abs(levels - 300).max() <= 5
+    assert (levels[:, 0] != levels[:, 1]).all()
+
+
+@pytest.mark.parametrize("key", ["sensor_noise", "dead_band", "vary_params", "vary_start"])
+def test_an_unknown_name_is_refused(key):
+    with pytest.raises(InputError, match=f"reality.{key}: 'levle' is unknown"):
+        play([0], **{key: {"levle": 0.1}})
+
+
+ROUGH = {
+    "task": {"name": "coupled-pendulums", "modules": 3},
+    "reality": {
+        **{
+            "sensor_noise": 0.01,
+            "sensor_bits": 5,
+            "actuator_delay": 2,
+            "dead_band": 0.01,
+            "message_loss": 0.1,
+        },
+        **{"vary_start": {"angle": 0.1}, "vary_params": {"reward_per_radian": 0.1}, "trials": 2},
+    },
+    "search": {"evaluations": 200},
+}
+
+
+def test_engine_stepped_episodes_and_plain_python_agree():
+    evolution, plain = (
+        Evolution(load_experiment(ROUGH, [f"task.engine={e}"])) for e in ("compiled", "python")
+    )
+    genomes = np.random.default_rng(0).normal(size=(3, evolution.space.size))
+    circuit = evolution.experiment.family.lower(evolution.interface, evolution.space, genomes)
+    scores = evolution.evaluator.report_scores(circuit)
+    assert len(set(scores.flat)) == 48
+    assert np.array_equal(scores, plain.evaluator.report_scores(circuit))
+    for episode, expected in zip(evolution.evaluator.report_episodes(), scores[2], strict=True):
+        machine = Machine(circuit, [2] * 3)
+        while not episode.done:
+            episode.advance(machine.step(episode.inputs))
+        assert episode.fitness == expected
+
+
+def test_a_random_run_resumes_and_reports_trials_that_did_not_choose_it(tmp_path):
+    evolve(ROUGH, tmp_path / "parts", ["search.evaluations=90"])
+    parts, whole = evolve(ROUGH, tmp_path / "parts", threads=1), evolve(ROUGH, tmp_path / "whole")
+    assert parts.path.read_bytes() == whole.path.read_bytes()
+    assert evaluate(whole.path).fitness == whole.fitness != whole.records[-1][1]
+    assert evaluate(whole.path, ["reality.fitness=worst"]).fitness < whole.fitness
