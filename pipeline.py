@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from .circuit.controller import Controller
 from .codegen.export import export
 from .common.errors import InputError
 from .common.files import PathLike
@@ -18,15 +17,17 @@ from .evolve.experiment.experiment import ExperimentLike, load_experiment
 from .evolve.run.output_folder import ANIMATION, FITNESS_CURVE, claimed
 from .evolve.run.resumable import EvolveResult
 from .firmware.build import build
-from .firmware.flashers.choose import Flasher
-from .firmware.flashers.usb_ports import is_url
-from .firmware.hardware.board_file import load_board
-from .firmware.hardware.robot_file import Module
+from .firmware.emulate import emulator_of
+from .firmware.flashers.base import Flasher
+from .firmware.hardware.board_file import DEFAULT_BOARD, load_board
+from .firmware.hardware.module import Module
+from .firmware.hardware.usb_ports import is_url
 from .firmware.image import Image
 from .firmware.instructions import worst_step_instructions
 from .hil.flash import choose_flashers, flash_images
 from .hil.validate.assignment import check_port_count
-from .hil.validate.harness import HilResult, hil
+from .hil.validate.harness import hil
+from .hil.validate.result import HilResult
 from .reports.validation import keep_trace
 from .run_folder import EXPORT_NAME, FIRMWARE, PICTURE_RECORD, SOURCES, evolve
 lazy from .reports.pictures import run as pictures
@@ -55,11 +56,12 @@ def run(
 ) -> RunResult:
     """Validates on one emulated board for each module, by default a microbit; or flashes the boards at `ports`
     and validates there. A URL is validated as it is."""
-    # A wrong board or a missing flasher should not wait for the end of evolution.
+    # Check the board and its flasher first, so that a mistake shows before evolution.
     flashers = _flashers(board, ports)
-    board = "microbit" if board is None else board
-    if load_board(board).emulator is None and not ports:
-        raise InputError(f"the board {board} has no emulator, so give its --port")
+    board = DEFAULT_BOARD if board is None else board
+    described = load_board(board)
+    if not ports:
+        emulator_of(described)
     loaded = load_experiment(experiment, overrides)
     with claimed(out) as folder:
         evolution = evolve(loaded, folder, threads=threads, progress=progress)
@@ -83,7 +85,7 @@ def run(
             progress=progress,
         )
         keep_trace(validation, folder)
-        instructions = _instructions(controller, image, validation) if image.board == "microbit" else None
+        instructions = worst_step_instructions(controller, image)
         return RunResult(evolution, image, instructions, validation, [*files, *image.files], *measured)
 
 
@@ -101,13 +103,6 @@ def _draw(evolution: EvolveResult, folder: Path) -> list[Path]:
             )
     write_outputs(files, folder / PICTURE_RECORD, evolution.controller.hash)
     return list(files)
-
-
-def _instructions(controller: Controller, image: Image, validation: HilResult) -> int | None:
-    """The validation has counted them already, unless it failed or the boards' clocks were real."""
-    devices = validation.timing.devices if validation.timing else []
-    counted = (device.estimated_instructions for device in devices)
-    return next(filter(None, counted), None) or worst_step_instructions(controller, image)
 
 
 def _flashers(board: str | None, ports: Sequence[str]) -> list[Flasher]:

@@ -25,10 +25,10 @@ from evoflash.evolve.run.resumable import evolve
 from evoflash.firmware import protocol
 from evoflash.firmware.build import temporary_image
 from evoflash.firmware.emulate import emulate_image
-from evoflash.firmware.flashers.usb_ports import BAUD
+from evoflash.firmware.hardware.usb_ports import BAUD
 from evoflash.hil.link.open_port import open_port
 from evoflash.hil.link.session import connect
-from evoflash.hil.validate.comparison import Comparison
+from evoflash.hil.validate.lockstep import Lockstep
 
 from support.boards.altered_images import delay_controller
 from support.boards.harness_trials import HOST_BOARD, TWELVE_IN_FOUR_OUT, flipped_bits, soak
@@ -45,9 +45,9 @@ def host_boards(count):
 
 @contextmanager
 def comparing(ports):
-    with connect(ports, len(TWELVE_IN_FOUR_OUT.interface.outputs)) as boards:
+    with connect(ports) as boards:
         boards.identify()
-        comparison = Comparison(TWELVE_IN_FOUR_OUT, boards, range(len(ports)), len(ports))
+        comparison = Lockstep(TWELVE_IN_FOUR_OUT, boards, range(len(ports)), len(ports))
         comparison.begin("benchmark")
         yield comparison, boards
     assert comparison.mismatches == 0

@@ -4,15 +4,14 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Unpack
 
 from ..circuit.controller import Controller, ControllerLike, as_controller
 from ..codegen.c.tune import check_goal
 from ..common.files import PathLike
-from .builders.arduino import build_library
-from .builders.micropython import build_python
-from .builders.native import build_native
-from .hardware.board_file import NativeBoard, load_board
-from .hardware.robot_file import Module, RobotLike, load_robot, unwired_module
+from .hardware.board_file import DEFAULT_BOARD, BuildOptions, load_board
+from .hardware.module import Module
+from .hardware.robot_file import RobotLike, choose_modules
 from .hardware.wiring import wire
 from .image import Image
 from .image_folder import remove_other_images
@@ -22,17 +21,17 @@ def build(
     controller: ControllerLike,
     out: PathLike,
     *,
-    board: PathLike = "microbit",
+    board: PathLike = DEFAULT_BOARD,
     module: int | None = None,
-    optimize: str | None = None,
-    compiler: str | None = None,
+    **options: Unpack[BuildOptions],
 ) -> Image:
     """An image without wiring, for the harness. With no `module` id, it suits any place in a robot.
 
     With no `optimize`, the code is made for speed if that fits the board, and else for size.
     `compiler` is "zig", "gcc" (the one that the board names) or the path of a GNU compiler.
     """
-    return build_module(controller, unwired_module(board, module), out, optimize=optimize, compiler=compiler)
+    (unwired,) = choose_modules(board, None, module)
+    return build_module(controller, unwired, out, **options)
 
 
 def build_robot(
@@ -40,62 +39,35 @@ def build_robot(
     robot: RobotLike,
     out: PathLike,
     *,
-    optimize: str | None = None,
-    compiler: str | None = None,
+    module: int | None = None,
+    **options: Unpack[BuildOptions],
 ) -> list[Image]:
-    """Each module's image, with its wiring, in `out`/module-ID."""
-    controller, robot = as_controller(controller), load_robot(robot)
-    for module in robot.modules:
-        wire(controller, load_board(module.board), module)
-    return [
-        build_in_robot(controller, module, out, optimize=optimize, compiler=compiler)
-        for module in robot.modules
-    ]
-
-
-def build_in_robot(
-    controller: ControllerLike,
-    module: Module,
-    out: PathLike,
-    *,
-    optimize: str | None = None,
-    compiler: str | None = None,
-) -> Image:
-    """One module's image in `out`/module-ID. No other module there keeps another controller's."""
-    controller = as_controller(controller)
-    _make_way(controller, module, Path(out), optimize)
-    folder = Path(out) / f"module-{module.id}"
-    return build_module(controller, module, folder, optimize=optimize, compiler=compiler)
+    """The image of each module, or only of `module`, with its wiring, in `out`/module-ID."""
+    controller, modules = as_controller(controller), choose_modules(None, robot, module)
+    _make_way(controller, modules, Path(out), options)
+    return [build_module(controller, each, Path(out, f"module-{each.id}"), **options) for each in modules]
 
 
 def build_module(
-    controller: ControllerLike,
-    module: Module,
-    out: PathLike,
-    *,
-    optimize: str | None = None,
-    compiler: str | None = None,
+    controller: ControllerLike, module: Module, out: PathLike, **options: Unpack[BuildOptions]
 ) -> Image:
-    controller, board = as_controller(controller), load_board(module.board)
-    _make_way(controller, module, Path(out), optimize)
-    if isinstance(board, NativeBoard):
-        return build_native(controller, board, module, Path(out), optimize, compiler)
-    if board.kind == "library":
-        return build_library(controller, board, module, Path(out), optimize, compiler)
-    return build_python(controller, board, module, Path(out), optimize, compiler)
+    controller = as_controller(controller)
+    _make_way(controller, [module], Path(out), options)
+    return load_board(module.board).build(controller, module, Path(out), options)
 
 
-def _make_way(controller: Controller, module: Module, out: Path, optimize: str | None) -> None:
-    """Before compiling, so that a build that fails leaves no earlier image. A mere typing mistake removes none."""
-    wire(controller, load_board(module.board), module)
-    if optimize is not None:
-        check_goal(optimize)
+def _make_way(controller: Controller, modules: list[Module], out: Path, options: BuildOptions) -> None:
+    """Checks the input, then removes other controllers' images, so that a failed build leaves none behind."""
+    if unknown := options.keys() - BuildOptions.__optional_keys__:
+        raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
+    for module in modules:
+        wire(controller, load_board(module.board), module)
+    if (goal := options.get("optimize")) is not None:
+        check_goal(goal)
     remove_other_images(out, controller.hash)
 
 
 @contextmanager
-def temporary_image(
-    controller: ControllerLike, board: PathLike, module: int | None = None
-) -> Iterator[Image]:
+def temporary_image(controller: ControllerLike, board: PathLike) -> Iterator[Image]:
     with tempfile.TemporaryDirectory(prefix="evoflash-") as folder:
-        yield build(controller, folder, board=board, module=module)
+        yield build(controller, folder, board=board)

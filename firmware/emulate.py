@@ -2,31 +2,34 @@
 
 import socket
 import subprocess
-import sys
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from functools import cached_property
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from ..circuit.controller import ControllerLike
 from ..common.errors import DeviceError, InputError
 from ..common.files import PathLike
 from .build import temporary_image
-from .hardware.board_file import NativeBoard, load_board
-from .image import Image, NativeImage
+from .emulators.base import Emulator
+from .emulators.process import in_own_process
+from .hardware.board_file import BOARD_FILE, DEFAULT_BOARD, Board, load_board
+from .image import Image
+from .lookup import find_class
 
 # A crashing emulator closes its socket a moment before it exits.
 LAST_WORDS_SECONDS = 0.3
-EXIT_SECONDS = 5
 
 Links = tuple[socket.socket | None, socket.socket | None]
 
 
 class EmulatedBoard:
-    def __init__(self, image: Image, process: subprocess.Popen[str]) -> None:
+    def __init__(self, image: Image, process: subprocess.Popen[bytes]) -> None:
         assert process.stdout is not None
         self.image = image
         self._process = process
-        self.port = process.stdout.readline().strip()
+        self.port = process.stdout.readline().decode().strip()
         if not self.port:
             self.wait()
 
@@ -39,25 +42,46 @@ class EmulatedBoard:
     @cached_property
     def _last_words(self) -> str:
         assert self._process.stderr is not None
-        lines: list[str] = self._process.stderr.read().splitlines()
+        lines: list[str] = self._process.stderr.read().decode(errors="replace").splitlines()
         return lines[-1] if lines else f"its process ended with status {self._process.returncode}"
 
 
 @contextmanager
-def emulate(controller: ControllerLike, *, board: PathLike = "microbit") -> Iterator[EmulatedBoard]:
+def emulate(controller: ControllerLike, *, board: PathLike = DEFAULT_BOARD) -> Iterator[EmulatedBoard]:
     """Builds the controller's image, and serves it for as long as the `with` block lasts."""
     with temporary_image(controller, board) as image, emulate_image(image) as emulated:
         yield emulated
 
 
 @contextmanager
-def emulate_image(image: Image, links: Links = (None, None)) -> Iterator[EmulatedBoard]:
+def emulate_image(
+    image: Image, links: Links = (None, None), bootloader: Path | None = None
+) -> Iterator[EmulatedBoard]:
     """Serves what the image's files hold now. `links` are connected sockets for the neighbours' UARTs."""
-    descriptors = [-1 if link is None else link.fileno() for link in links]
-    with _serve(
-        image, _command(image, descriptors), [number for number in descriptors if number >= 0]
-    ) as board:
-        yield board
+    board = load_board(image.board_reference)
+    emulator, core = emulator_of(board), board.core()
+    if any(links) and not (emulator.has_neighbour_links and board.neighbour_links):
+        raise InputError(f"the emulator of {board.name} has no neighbour links")
+    if bootloader and not emulator.has_bootloader:
+        raise InputError(f"the board {board.name} has no bootloader to emulate")
+    if emulator.program and not emulator.is_installed():
+        raise DeviceError(f"{emulator.program} is not installed; get it with `{emulator.install}`")
+    with TemporaryDirectory(prefix="evoflash-", ignore_cleanup_errors=True) as scratch:
+        serve = emulator(
+            machine=board.emulator.machine if board.emulator else "",
+            image=image.file(emulator.takes) if emulator.takes else image.files[0].parent,
+            memory=core.memory if core else (),
+            neighbours=[link.fileno() if link else None for link in links if board.neighbour_links],
+            bootloader=bootloader,
+            scratch=Path(scratch),
+        ).serve
+        with in_own_process(serve, [link.fileno() for link in links if link]) as process:
+            emulated = EmulatedBoard(image, process)
+            try:
+                yield emulated
+            except DeviceError:
+                emulated.wait(LAST_WORDS_SECONDS)  # reports a crash, rather than the dead link that it caused
+                raise
 
 
 @contextmanager
@@ -72,65 +96,13 @@ def emulate_chain(images: Sequence[Image]) -> Iterator[list[EmulatedBoard]]:
         ]
 
 
-@contextmanager
-def emulate_bootloader(image: NativeImage, bootloader: PathLike) -> Iterator[EmulatedBoard]:
-    """An AVR that holds `image` and the bootloader of a HEX file, on a pty. Opening that resets it."""
-    emulator = load_board(image.board_reference).emulator
-    if emulator is None or emulator.program != "simavr":
-        raise InputError(f"the board {image.board} has no bootloader to emulate")
-    with _serve(
-        image, _python("emulators.server", "bootloader", emulator.machine, image.bin, bootloader)
-    ) as board:
-        yield board
+def emulate_bootloader(image: Image, bootloader: PathLike) -> AbstractContextManager[EmulatedBoard]:
+    """A chip that holds `image` and the bootloader of a HEX file, on a pty. Opening that resets it."""
+    return emulate_image(image, bootloader=Path(bootloader))
 
 
-@contextmanager
-def _serve(image: Image, command: list[str], descriptors: Sequence[int] = ()) -> Iterator[EmulatedBoard]:
-    """The command prints its port as its first line, and ends when its standard input closes."""
-    with subprocess.Popen(
-        command,
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.PIPE,
-        text=True,
-        errors="replace",
-        pass_fds=descriptors,
-        start_new_session=True,  # Ctrl-C is for the parent to handle
-    ) as process:
-        assert process.stdin is not None
-        try:
-            emulated = EmulatedBoard(image, process)
-            try:
-                yield emulated
-            except DeviceError:
-                emulated.wait(LAST_WORDS_SECONDS)  # a crash says more than the dead link that it caused
-                raise
-        finally:
-            process.stdin.close()  # it then takes its own children with it
-            with suppress(subprocess.TimeoutExpired):
-                process.wait(EXIT_SECONDS)
-            process.kill()
-
-
-def _command(image: Image, links: list[int]) -> list[str]:
-    board = load_board(image.board_reference)
+def emulator_of(board: Board) -> type[Emulator]:
     if board.emulator is None:
-        raise InputError(f"the board {board.name} has no emulator")
-    program, machine = board.emulator.program, board.emulator.machine
-    if max(links) >= 0 and not (program == "qemu" and board.neighbour_links):
-        raise InputError(f"the emulator of {board.name} has no neighbour links")
-    if not (isinstance(board, NativeBoard) and isinstance(image, NativeImage)):
-        return _python("emulators.micropython.server", "image", image.files[0].parent)
-    if program == "qemu":
-        return _python(
-            "emulators.server", program, machine, image.bin, *(links if board.neighbour_links else ())
-        )
-    if program == "host":
-        return _python("emulators.server", program, machine, image.elf, image.bin)
-    memory = (board.flash.origin, board.flash.size, board.ram.origin, board.ram.size)
-    return _python("emulators.server", program, machine, image.bin, *memory)
-
-
-def _python(module: str, *arguments: object) -> list[str]:
-    # -P: files in the user's folder must not shadow modules.
-    return [sys.executable, "-P", "-m", f"{__package__}.{module}", *map(str, arguments)]
+        raise InputError(f"the board {board.name} has no emulator; give the --port of a real one")
+    key = f"{board.folder / BOARD_FILE}: emulator.program"
+    return find_class(Emulator, "emulators", board.emulator.program, key)

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from ..common.errors import InputError
+
 
 @dataclass(frozen=True, kw_only=True)
 class Image:
@@ -25,22 +27,18 @@ class Image:
         """What a flasher takes."""
         raise NotImplementedError
 
-
-@dataclass(frozen=True, kw_only=True)
-class NativeImage(Image):
-    """`ram_bytes` includes `stack_bytes`, an upper bound."""
-
-    flash_bytes: int
-    ram_bytes: int
-    optimize: str
-    compiler: str
-    elf: Path
-    hex: Path
-    bin: Path
-    stack_bytes: int
-    flash_capacity: int
-    ram_capacity: int
-
     @property
-    def files(self) -> list[Path]:
-        return [self.hex]
+    def written(self) -> list[Path]:
+        """What the build wrote: its files, or the folder that holds them."""
+        return [self.files[0].parent]
+
+    def file(self, suffix: str) -> Path:
+        """The image in one format, such as ".bin"."""
+        for file in self.written:
+            if file.suffix == suffix:
+                return file
+        raise InputError(f"the image for {self.board} has no {suffix} file")
+
+    def summary(self) -> list[tuple[str, str]]:
+        """Labelled lines for the user, such as its sizes."""
+        raise NotImplementedError

@@ -6,12 +6,12 @@ import numpy as np
 lazy from unicorn import UC_HOOK_BLOCK, arm_const
 lazy from unicorn.arm_const import UC_ARM_REG_LR, UC_ARM_REG_R0, UC_ARM_REG_R1, UC_ARM_REG_R2
 
-from ..circuit.controller import ControllerLike, as_controller
+from ..circuit.controller import Controller, ControllerLike, as_controller
 from ..circuit.probe_inputs import boundary_vectors, random_vectors
 from ..common.errors import InputError
 from .builders import elf
-from .hardware.board_file import NativeBoard, load_board
-from .image import Image, NativeImage
+from .hardware.board_file import load_board
+from .image import Image
 lazy from .emulators.cortex_m0 import THUMB, CortexM0, Memory
 
 # Arguments live outside the board's RAM, whose layout is the linker's business.
@@ -19,6 +19,7 @@ SCRATCH = 0x30000000
 BUFFER_BYTES = 0x1000
 CORES = {"cortex_m0": "UC_CPU_ARM_CORTEX_M0", "cortex_m4": "UC_CPU_ARM_CORTEX_M4"}
 FIRST_HALF_OF_WIDE_INSTRUCTION = 0xE8  # and above, in a halfword's high byte
+_counts: dict[str, int | None] = {}  # by build hash, since counting is slow
 
 
 def worst_step_instructions(controller: ControllerLike, image: Image) -> int | None:
@@ -30,16 +31,20 @@ def worst_step_instructions(controller: ControllerLike, image: Image) -> int | N
     controller = as_controller(controller)
     if controller.hash != image.controller_hash:
         raise InputError(f"the image for {image.board} was built from another controller")
-    board = load_board(image.board_reference)
-    if not (isinstance(board, NativeBoard) and isinstance(image, NativeImage)):
+    if image.build_hash not in _counts:
+        _counts[image.build_hash] = _count(controller, image)
+    return _counts[image.build_hash]
+
+
+def _count(controller: Controller, image: Image) -> int | None:
+    chip = load_board(image.board_reference).core()
+    if chip is None or chip.cpu not in CORES:
         return None
-    if board.cpu not in CORES:
-        return None
-    memory = Memory(board.flash.origin, board.flash.size, board.ram.origin, board.ram.size)
-    core = CortexM0(image.bin.read_bytes(), memory, getattr(arm_const, CORES[board.cpu]))
-    address = elf.symbols(image.elf)
+    memory = Memory(*chip.memory)
+    core = CortexM0(image.file(".bin").read_bytes(), memory, getattr(arm_const, CORES[chip.cpu]))
+    address = elf.symbols(image.file(".elf"))
     inputs, outputs, state = (SCRATCH + index * BUFFER_BYTES for index in range(3))
-    core.uc.mem_map(SCRATCH, 2 * BUFFER_BYTES + board.ram.size)
+    core.uc.mem_map(SCRATCH, 2 * BUFFER_BYTES + memory.ram_size)
     blocks: list[tuple[int, int]] = []
     core.uc.hook_add(UC_HOOK_BLOCK, lambda uc, start, size, data: blocks.append((start, size)))
 
@@ -53,7 +58,7 @@ def worst_step_instructions(controller: ControllerLike, image: Image) -> int | N
         return count
 
     def call(function: str) -> int:
-        back = board.flash.origin  # the vector table, where no code runs
+        back = memory.flash_origin  # the vector table, where no code runs
         for register, value in ((UC_ARM_REG_R0, state), (UC_ARM_REG_R1, inputs), (UC_ARM_REG_R2, outputs)):
             core.uc.reg_write(register, value)
         core.uc.reg_write(UC_ARM_REG_LR, back | THUMB)

@@ -2,24 +2,7 @@
 
 import shutil
 from dataclasses import dataclass
-from pathlib import Path
-
-from serial.tools.list_ports import comports
-
-from .hardware.board_file import Board, NativeBoard, board_names, load_board
-
-INSTALL = {
-    "arm-none-eabi-gcc": "apt install gcc-arm-none-eabi",
-    "avr-gcc": "apt install gcc-avr avr-libc",
-    "avrdude": "apt install avrdude",
-    "micropython": "conda install -c conda-forge micropython",
-    "openocd": "apt install openocd",
-    "pyocd": "pip install pyocd",
-    "qemu-system-arm": "apt install qemu-system-arm",
-    "simavr": "apt install gcc libsimavr-dev libelf-dev",
-}
-BUILT_IN = ("zig", "unicorn", "mpremote", "drive", "host")
-SIMAVR_HEADERS = [Path(root) / "simavr" / "sim_avr.h" for root in ("/usr/include", "/usr/local/include")]
+from typing import ClassVar
 
 
 @dataclass(frozen=True)
@@ -29,55 +12,12 @@ class Tool:
     install: str | None
 
 
-@dataclass(frozen=True)
-class BoardTools:
-    """Any one of `flash` is enough."""
+class ToolUser:
+    """A flasher or an emulator. `program` must be on the PATH, and `install` is a command that gets it."""
 
-    name: str
-    description: str
-    build: Tool | None
-    emulate: Tool | None
-    flash: list[Tool]
+    program: ClassVar[str | None] = None
+    install: ClassVar[str | None] = None
 
-
-@dataclass(frozen=True)
-class SerialPort:
-    port: str
-    usb_serial: str | None
-    description: str
-
-
-@dataclass(frozen=True)
-class Inventory:
-    boards: list[BoardTools]
-    ports: list[SerialPort]
-
-
-def boards() -> Inventory:
-    """The built-in boards with their tools, and the USB serial ports. No port is opened."""
-    ports = [
-        SerialPort(found.device, found.serial_number, found.description)
-        for found in sorted(comports())
-        if found.vid is not None
-    ]
-    return Inventory([_tools_of(load_board(name)) for name in board_names()], ports)
-
-
-def tool(name: str) -> Tool:
-    if name == "simavr":  # a library, which a small runner is compiled against
-        return Tool(name, any(header.is_file() for header in SIMAVR_HEADERS), INSTALL[name])
-    return Tool(name, name in BUILT_IN or shutil.which(name) is not None, INSTALL.get(name))
-
-
-def _tools_of(board: Board) -> BoardTools:
-    compiler = ("zig" if board.target else board.gcc) if isinstance(board, NativeBoard) else None
-    program = board.emulator and {"qemu": "qemu-system-arm"}.get(
-        board.emulator.program, board.emulator.program
-    )
-    return BoardTools(
-        board.name,
-        board.description,
-        tool(compiler) if compiler else None,
-        tool(program) if program else None,
-        [tool(name) for name in board.flashing.tools],
-    )
+    @classmethod
+    def is_installed(cls) -> bool:
+        return cls.program is None or shutil.which(cls.program) is not None

@@ -9,17 +9,19 @@ from tempfile import TemporaryDirectory
 from typing import Literal
 
 from ..circuit.controller import ControllerLike, as_controller
-from ..common.errors import DeviceError, InputError
+from ..common.errors import DeviceError, EvoflashError, InputError
 from ..common.files import PathLike
 from ..common.progress import Progress, silent
-from ..firmware import protocol
-from ..firmware.build import build_module, build_robot
-from ..firmware.flashers import mpremote as micropython_flash
-from ..firmware.flashers.choose import Flasher, choose_flasher
-from ..firmware.flashers.usb_ports import Place, is_url, locate, locate_all
-from ..firmware.hardware.board_file import load_board
-from ..firmware.hardware.robot_file import Module, RobotLike, load_robot, unwired_module
+from ..firmware.build import build_module
+from ..firmware.flashers.base import Flasher
+from ..firmware.flashers.choose import choose_flasher
+from ..firmware.flashers.user_file import blaming_the_flasher
+from ..firmware.hardware.board_file import Board, load_board
+from ..firmware.hardware.module import Module
+from ..firmware.hardware.robot_file import RobotLike, choose_modules, load_robot
+from ..firmware.hardware.usb_ports import PortLocation, is_url, locate, locate_all
 from ..firmware.image import Image
+from .link.identity import wrong_image, wrong_module
 from .link.session import Identity, connect
 
 RESTART_SECONDS = 0.5
@@ -79,28 +81,33 @@ def flash(
     `force` flashes a board that has another module's id, and sets a user's main.py aside.
     """
     controller = as_controller(controller)
-    modules, chosen = _modules(board, port, robot, module, probe)
-    targets = [modules[index] for index in chosen]
-    flashers = choose_flashers(targets, tool)
+    if robot is None and (board is None or port is None):
+        raise InputError("give a robot file, or both the board and its port; no port is ever guessed")
+    if robot is not None and module is None and (port is not None or probe is not None):
+        raise InputError("with a robot file, a port or a probe needs the module that it belongs to")
+    changes = ({"port": port, "usb_serial": None} if port else {}) | ({"probe": probe} if probe else {})
+    modules = [each.model_copy(update=changes) for each in choose_modules(board, robot, module)]
+    flashers = choose_flashers(modules, tool)
     progress("building")
     with TemporaryDirectory(prefix="evoflash-") as out:
-        if robot is None:
-            images = [build_module(controller, modules[0], out, optimize=optimize, compiler=compiler)]
-        else:
-            images = build_robot(controller, robot, out, optimize=optimize, compiler=compiler)
-        for other in (each for each in modules if each not in targets):
-            with suppress(DeviceError, InputError):  # with one cable, the others are out of reach
-                _disarm(locate(other), load_board(other.board).kind)
-        return flash_images(flashers, [images[index] for index in chosen], force, progress)
+        images = [
+            build_module(controller, each, f"{out}/{each.id}", optimize=optimize, compiler=compiler)
+            for each in modules
+        ]
+        for other in load_robot(robot).modules if robot else ():
+            if module not in (None, other.id):
+                with suppress(DeviceError, InputError):  # with one cable, the others are out of reach
+                    _disarm(load_board(other.board), locate(other))
+        return flash_images(flashers, images, force, progress)
 
 
 def choose_flashers(modules: list[Module], tool: str | None = None) -> list[Flasher]:
-    places = locate_all(modules)
-    if urls := [place.port for place in places if is_url(place.port)]:
+    locations = locate_all(modules)
+    if urls := [location.port for location in locations if is_url(location.port)]:
         raise InputError(f"{urls[0]} is a URL, and only a serial port can be flashed")
     flashers = [
-        choose_flasher(load_board(module.board), place, module.probe, tool)
-        for module, place in zip(modules, places, strict=True)
+        choose_flasher(load_board(module.board), location, module.probe, tool)
+        for module, location in zip(modules, locations, strict=True)
     ]
     probes = [flasher.probe for flasher in flashers if flasher.probe]
     if len(set(probes)) < len(probes):
@@ -113,20 +120,20 @@ def flash_images(
 ) -> FlashResult:
     """Raises FlashError unless every board answers with its image."""
     progress("disarming")
-    with ThreadPoolExecutor() as pool:  # a blank board keeps the host waiting
-        held = list(pool.map(lambda flasher: _disarm(flasher.place, flasher.board.kind), flashers))
+    with ThreadPoolExecutor() as pool:  # together, since each blank board costs a timeout
+        held = list(pool.map(lambda flasher: _disarm(flasher.board, flasher.location), flashers))
     records = [
-        FlashedModule(image.module, image.board, flasher.place.port, flasher.tool, holds=identity)
+        FlashedModule(image.module, image.board, flasher.location.port, flasher.name, holds=identity)
         for flasher, image, identity in zip(flashers, images, held, strict=True)
     ]
     if not force:
         for record in records:
             _check_id(record, record.holds.module if record.holds else None)
         for flasher, record in zip(flashers, records, strict=True):
-            if flasher.board.kind == "python":
-                _check_files(flasher.place, record)
+            with blaming_the_flasher(flasher.name, flasher.board.folder, DeviceError):
+                _check_id(record, flasher.stored_module())
     for done, (flasher, image, record) in enumerate(zip(flashers, images, records, strict=True)):
-        progress("flashing", done, len(records), f"{_who(image.module)} on {record.port}, by {flasher.tool}")
+        progress("flashing", done, len(records), f"{_who(image.module)} on {record.port}, by {flasher.name}")
         record.outcome, record.holds = "failed", None
         try:
             _write_and_verify(flasher, image, record)
@@ -138,91 +145,42 @@ def flash_images(
     return FlashResult(records)
 
 
-def _modules(
-    board: PathLike | None, port: str | None, robot: RobotLike | None, module: int | None, probe: str | None
-) -> tuple[list[Module], list[int]]:
-    """All modules, and the indices of those to flash."""
-    if robot is None:
-        if board is None or port is None:
-            raise InputError("give a robot file, or both the board and its port; no port is ever guessed")
-        return [unwired_module(board, module, port, probe)], [0]
-    modules = list(load_robot(robot).modules)
-    if board is not None:
-        raise InputError("the robot file names the boards, so give no other")
-    if module is None:
-        if port is not None or probe is not None:
-            raise InputError("with a robot file, a port or a probe needs the module that it belongs to")
-        return modules, list(range(len(modules)))
-    if not 0 <= module < len(modules):
-        raise InputError(f"the robot has the modules 0 to {len(modules) - 1}, not {module}")
-    changes = {"port": port, "usb_serial": None} if port else {}
-    modules[module] = modules[module].model_copy(update=changes | ({"probe": probe} if probe else {}))
-    return modules, [module]
-
-
-def _disarm(place: Place, kind: str) -> Identity | None:
+def _disarm(board: Board, location: PortLocation) -> Identity | None:
     """What the module is, or None if no firmware answers. A port that does not open is a DeviceError."""
-    port = place.current_port()
-    if kind == "python" and micropython_flash.is_at_repl(port):
+    port = location.current_port()
+    if not board.takes_frames(port):
         return None
-    with connect([port], 0) as boards, suppress(DeviceError):
-        (identity,) = boards.identify()
-        if isinstance(identity, Identity):
-            boards.links[0].send(protocol.DISARM)
-            boards.links[0].receive(protocol.STATUS_BYTES)
-            return identity
+    with connect([port]) as session, suppress(DeviceError):
+        (identity,) = session.identify()
+        session.disarm()
+        return identity
     return None
 
 
-def _check_files(place: Place, record: FlashedModule) -> None:
-    contents = micropython_flash.survey(place)
-    _check_id(record, None if contents.module == protocol.ANY_MODULE else contents.module)
-    if contents.has_users_main:
-        raise InputError(
-            f"the board on {record.port} has a main.py that evoflash did not write, so nothing was flashed. "
-            "`evoflash flash --force` keeps it on the board as main_saved_N.py"
-        )
-
-
 def _check_id(record: FlashedModule, held: int | None) -> None:
-    if None not in (held, record.module) and held != record.module:
-        raise InputError(
-            f"the board on {record.port} is module {held}, not {record.module}, so nothing was flashed. "
-            "Are the ports swapped? --force gives it the new id"
-        )
+    if fault := wrong_module(record.port, held, record.module):
+        raise InputError(f"{fault} Nothing was flashed; --force gives it the new id")
 
 
 def _write_and_verify(flasher: Flasher, image: Image, record: FlashedModule) -> None:
     try:
-        flasher.write(image)
-    except DeviceError as error:
+        with blaming_the_flasher(flasher.name, flasher.board.folder, DeviceError):
+            flasher.write(image)
+    except EvoflashError as error:
         record.error = str(error)
         with suppress(DeviceError):
-            record.holds = _disarm(flasher.place, flasher.board.kind)
+            record.holds = _disarm(flasher.board, flasher.location)
         return
     give_up = time.monotonic() + COMEBACK_SECONDS
     while record.holds is None and time.monotonic() < give_up:
         time.sleep(RESTART_SECONDS)
         with suppress(DeviceError):
-            record.port = flasher.place.current_port()
-            record.holds = _disarm(flasher.place, flasher.board.kind)
-    record.error = _difference(record.holds, image)
+            record.port = flasher.location.current_port()
+            record.holds = _disarm(flasher.board, flasher.location)
+    silent_board = "it was written, but gives no handshake"
+    record.error = wrong_image("it", record.holds, image) if record.holds else silent_board
     if record.error is None:
         record.outcome = "flashed"
-
-
-def _difference(found: Identity | None, image: Image) -> str | None:
-    if found is None:
-        return "it was written, but gives no handshake"
-    pairs = {
-        "board": (found.board, image.board),
-        "module id": (found.module, image.module),
-        "controller hash": (found.controller_hash, image.controller_hash[: len(found.controller_hash)]),
-        "build hash": (found.build_hash, image.build_hash),
-        "image CRC": (found.image_crc, image.crc),
-    }
-    wrong = (f"it reports the {what} {was}, not {due}" for what, (was, due) in pairs.items() if was != due)
-    return next(wrong, None)
 
 
 def _who(module: int | None) -> str:

@@ -1,11 +1,10 @@
 """Watches modules, arms them if asked to, records their telemetry, and disarms them at the end."""
 
 import csv
-import struct
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TextIO
 
@@ -13,39 +12,21 @@ from ..circuit.controller import Controller, ControllerLike, as_controller
 from ..common.errors import DeviceError, InputError
 from ..common.files import PathLike, spreadsheet_text
 from ..common.progress import Progress, silent
-from ..firmware import protocol
-from ..firmware.flashers.usb_ports import locate, locate_all
-from ..firmware.hardware.robot_file import Module, RobotLike, load_robot
-from .link.identity import wrong_controller
-from .link.link import Link
-from .link.session import Boards, Identity, connect
+from ..firmware.hardware.module import Module
+from ..firmware.hardware.robot_file import RobotLike, load_robot
+from ..firmware.hardware.usb_ports import locate, locate_all
+from .link.identity import wrong_controller, wrong_module
+from .link.session import Session, Status, connect
 
 ROUND_SECONDS = 0.05
 HEARTBEAT_MS = 600  # room for one repeated request
-STATES = ("disarmed", "test", "waiting", "running", "stopped")
-STOPS = (
-    None,
-    "the heartbeat was lost",
-    "a link fell silent",
-    "a neighbour stopped",
-    "a neighbour is the wrong one",
-    "a sensor failed",
-)
-RESETS = ("power-on", "reset pin", "watchdog", "brown-out", "other")
 
 
-@dataclass
-class ModuleStatus:
+@dataclass(kw_only=True)
+class ModuleStatus(Status):
     """As last heard before the closing disarm."""
 
     port: str
-    state: str = ""
-    stop_reason: str | None = None
-    reset_cause: str = ""
-    steps: int = 0
-    overruns: int = 0
-    missed_messages: int = 0
-    worst_step_us: int = 0
     samples: int = 0
     dropped_samples: int = 0
 
@@ -81,23 +62,22 @@ def monitor(
     if file and file.exists():
         raise InputError(f"{file} exists; move it away, or choose another name")
     failure = None
-    with _connected(modules) as boards, _disarming(boards.links), suppress(KeyboardInterrupt):
-        statuses = [ModuleStatus(link.port) for link in boards.links]
-        _check_identity(controller, boards)
-        with _recording(file, controller) as recorder:
+    with _connected(modules) as session, suppress(KeyboardInterrupt):
+        statuses = [ModuleStatus(port=link.port) for link in session.links]
+        _check_identity(controller, session)
+        with _recording(file, controller) if file else nullcontext() as recorder:
             if arm:
-                _clear_stops(boards.links, statuses)
+                _clear_stops(session)
             if recorder:
-                _ask(boards.links, protocol.TELEMETRY, struct.pack("<H", every))
+                session.start_telemetry(every, recorder.channels)
             start = time.monotonic()
             if arm:
-                _ask(boards.links, protocol.ARM, struct.pack("<H", HEARTBEAT_MS))
+                session.arm(HEARTBEAT_MS)
             while True:
-                replies = _ask(boards.links, protocol.STATUS, b"", recorder.sample_bytes if recorder else 0)
-                for module, (status, reply) in enumerate(zip(statuses, replies, strict=True)):
-                    _update(status, reply)
+                for module, heard in enumerate(session.status()):
+                    statuses[module] = replace(statuses[module], **vars(heard))
                     if recorder:
-                        recorder.write(module, boards.links[module], status)
+                        recorder.write(session, module, statuses[module])
                 progress("armed" if arm else "watching", note=_summary(statuses))
                 failure = _failure(statuses) if arm else None
                 if failure or (seconds is not None and time.monotonic() - start >= seconds):
@@ -109,29 +89,23 @@ def monitor(
 class _Recorder:
     def __init__(self, stream: TextIO, controller: Controller) -> None:
         channels = (*controller.interface.inputs, *controller.interface.outputs)
-        self._sample = struct.Struct(f"{protocol.STATUS_FORMAT}{len(channels)}h")
-        self.sample_bytes = self._sample.size
+        self.channels = len(channels)
         self._stream, self._rows = stream, csv.writer(stream, lineterminator="\n")
         names = [spreadsheet_text(channel.name) for channel in channels]
         self._rows.writerow(["module", "sample", "state", "steps", "overruns", "missed_messages", *names])
 
-    def write(self, module: int, link: Link, status: ModuleStatus) -> None:
-        while link.samples:
-            counter, payload = link.samples.popleft()
-            if len(payload) == self.sample_bytes:
-                state, _, _, steps, overruns, missed, _, *values = self._sample.unpack(payload)
-                status.dropped_samples += (counter - status.samples - status.dropped_samples) & 0xFFFF
-                number = status.samples + status.dropped_samples
-                self._rows.writerow([module, number, STATES[state], steps, overruns, missed, *values])
-                status.samples += 1
+    def write(self, session: Session, module: int, status: ModuleStatus) -> None:
+        for counter, sample, values in session.samples(module):
+            status.dropped_samples += (counter - status.samples - status.dropped_samples) & 0xFFFF
+            number = status.samples + status.dropped_samples
+            counts = sample.steps, sample.overruns, sample.missed_messages
+            self._rows.writerow([module, number, sample.state, *counts, *values])
+            status.samples += 1
         self._stream.flush()
 
 
 @contextmanager
-def _recording(file: Path | None, controller: Controller) -> Iterator[_Recorder | None]:
-    if file is None:
-        yield None
-        return
+def _recording(file: Path, controller: Controller) -> Iterator[_Recorder]:
     try:
         file.parent.mkdir(parents=True, exist_ok=True)
         with file.open("x", encoding="utf-8", newline="") as stream:
@@ -141,79 +115,41 @@ def _recording(file: Path | None, controller: Controller) -> Iterator[_Recorder 
 
 
 @contextmanager
-def _disarming(links: Sequence[Link]) -> Iterator[None]:
-    """One dead link must not keep the order from the others."""
-    try:
-        yield
-    finally:
-        for link in links:
-            with suppress(DeviceError):
-                link.send(protocol.DISARM)
-        faults = []
-        for link in links:
-            try:
-                link.receive(protocol.STATUS_BYTES)
-                link.send(protocol.HELLO, bytes([protocol.VERSION]))  # ends the telemetry
-                link.receive(protocol.IDENTITY_BYTES)
-            except DeviceError as error:
-                faults.append(str(error))
-        if faults:
-            raise DeviceError(f"could not confirm that every module is disarmed: {'; '.join(faults)}")
-
-
-@contextmanager
-def _connected(modules: list[Module]) -> Iterator[Boards]:
-    """One missing port must not leave the other modules driving."""
+def _connected(modules: list[Module]) -> Iterator[Session]:
+    """Disarms the modules at the end. If a port is missing, it disarms the others before it gives up."""
     with ExitStack() as stack:
         try:
-            boards = stack.enter_context(connect([place.port for place in locate_all(modules)], 0))
+            session = stack.enter_context(connect([each.port for each in locate_all(modules)]))
         except DeviceError:
             for module in modules:
-                with suppress(DeviceError, InputError), connect([locate(module).port], 0) as alone:
-                    _ask(alone.links, protocol.DISARM, b"")
+                with suppress(DeviceError, InputError), connect([locate(module).port]) as alone:
+                    alone.disarm()
             raise
-        yield boards
+        stack.callback(session.release)
+        yield session
 
 
 def _modules(ports: Sequence[str], robot: RobotLike | None) -> list[Module]:
     if bool(ports) == (robot is not None):
         raise InputError("give either a robot file or the ports of the modules")
-    return (
-        list(load_robot(robot).modules)
-        if robot is not None
-        else [Module(board="", port=each) for each in ports]
-    )
+    if robot is None:
+        return [Module(board="", port=port) for port in ports]
+    return list(load_robot(robot).modules)
 
 
-def _check_identity(controller: Controller, boards: Boards) -> None:
-    answers = boards.identify()
+def _check_identity(controller: Controller, session: Session) -> None:
+    answers = session.identify()
     if fault := wrong_controller(controller, answers):
         raise DeviceError(fault)
-    for module, found in enumerate(answers):
-        if len(answers) > 1 and isinstance(found, Identity) and found.module not in (None, module):
-            raise DeviceError(f"{found.port} is module {found.module}, not {module}; are the ports swapped?")
+    for module, found in enumerate(answers if len(answers) > 1 else ()):  # a lone board may be any module
+        if fault := wrong_module(found.port, found.module, module):
+            raise DeviceError(fault)
 
 
-def _clear_stops(links: Sequence[Link], statuses: Sequence[ModuleStatus]) -> None:
-    for status, reply in zip(statuses, _ask(links, protocol.DISARM, b""), strict=True):
-        _update(status, reply)
+def _clear_stops(session: Session) -> None:
+    for link, status in zip(session.links, session.disarm(), strict=True):
         if status.state == "test":
-            raise DeviceError(f"the module on {status.port} is in test mode; reset it before arming it")
-
-
-def _ask(links: Sequence[Link], kind: int, payload: bytes, longest_frame: int = 0) -> list[bytes]:
-    for link in links:
-        link.send(kind, payload)
-    return [link.receive(max(longest_frame, protocol.STATUS_BYTES)) for link in links]
-
-
-def _update(status: ModuleStatus, reply: bytes) -> None:
-    try:
-        state, reason, cause, *counts = struct.unpack(protocol.STATUS_FORMAT, reply)
-        status.state, status.stop_reason, status.reset_cause = STATES[state], STOPS[reason], RESETS[cause]
-    except (struct.error, IndexError) as error:
-        raise DeviceError(f"the board on {status.port} sent a status that cannot be read") from error
-    status.steps, status.overruns, status.missed_messages, status.worst_step_us = counts
+            raise DeviceError(f"the module on {link.port} is in test mode; reset it before arming it")
 
 
 def _summary(statuses: Sequence[ModuleStatus]) -> str:

@@ -28,11 +28,10 @@ from ..options import (
 )
 from ..output import device as display_device
 from ..output import terminal as display
-lazy from ...firmware.build import build, build_in_robot, build_robot
+lazy from ...firmware.build import build_module, build_robot
 lazy from ...firmware.emulate import emulate_image
-lazy from ...firmware.hardware.robot_file import load_robot
-lazy from ...firmware.image import Image
-lazy from ...firmware.tools import boards
+lazy from ...firmware.hardware.robot_file import choose_modules
+lazy from ...firmware.inventory import boards
 lazy from ...hil.flash import FlashError, flash
 lazy from ...hil.monitor import monitor
 lazy from ...hil.validate.harness import hil
@@ -42,9 +41,9 @@ app = typer.Typer()
 
 
 @app.command("boards")
-def boards_command(as_json: AsJson = False) -> None:
-    """List the boards, the tools that are missing for them, and the USB serial ports."""
-    display_device.inventory(boards(), as_json)
+def boards_command(board: Board = None, as_json: AsJson = False) -> None:
+    """List the built-in boards or the one given, the tools that are missing for them, and the USB serial ports."""
+    display_device.inventory(boards(board), as_json)
 
 
 @app.command("build")
@@ -59,11 +58,15 @@ def build_command(
     as_json: AsJson = False,
 ) -> None:
     """Build a firmware image (by default for microbit), or one for each module of a robot."""
-    if robot is not None and module is None and board is None:
-        images = build_robot(controller, robot, out, optimize=optimize, compiler=compiler)
+    first, *_ = choose_modules(board, robot, module)
+    if robot is None:
+        images = [build_module(controller, first, out, optimize=optimize, compiler=compiler)]
+    else:
+        images = build_robot(controller, robot, out, module=module, optimize=optimize, compiler=compiler)
+    if robot is not None and module is None:
         display_device.images(images, as_json)
     else:
-        display.image(_build_one(controller, out, board, robot, module, optimize, compiler), as_json)
+        display_device.image(images[0], as_json)
 
 
 @app.command("emulate")
@@ -77,8 +80,11 @@ def emulate_command(
     as_json: AsJson = False,
 ) -> None:
     """Serve one emulated module until stopped. The first line of output is its port."""
+    chosen, *more = choose_modules(board, robot, module)
+    if more:
+        raise InputError(f"choose a module of {robot} with --module, from 0 to {len(more)}")
     with TemporaryDirectory(prefix="evoflash-") as out:
-        image = _build_one(controller, Path(out), board, robot, module, optimize, compiler)
+        image = build_module(controller, chosen, out, optimize=optimize, compiler=compiler)
         with emulate_image(image) as emulated:
             display.port(emulated.port, as_json)
             emulated.wait()
@@ -228,25 +234,3 @@ def monitor_command(
     display_device.monitored(result, as_json)
     if result.failure:
         raise DeviceError(result.failure)
-
-
-def _build_one(
-    controller: Path,
-    out: Path,
-    board: str | None,
-    robot: Path | None,
-    module: int | None,
-    optimize: str | None,
-    compiler: str | None,
-) -> Image:
-    if robot is None:
-        board = "microbit" if board is None else board
-        return build(controller, out, board=board, module=module, optimize=optimize, compiler=compiler)
-    if board is not None:
-        raise InputError("the robot file names the boards, so give no other")
-    modules = load_robot(robot).modules
-    if module is None and len(modules) == 1:
-        module = 0
-    if module is None or not 0 <= module < len(modules):
-        raise InputError(f"choose a module of {robot} with --module, from 0 to {len(modules) - 1}")
-    return build_in_robot(controller, modules[module], out, optimize=optimize, compiler=compiler)

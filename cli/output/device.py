@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import asdict
 
-from .terminal import built_lines, show
+from .terminal import file_lines, show
 lazy from ...firmware.image import Image
-lazy from ...firmware.tools import Inventory, Tool
+lazy from ...firmware.inventory import Inventory
+lazy from ...firmware.tools import Tool
 lazy from ...hil.flash import FlashResult
 lazy from ...hil.monitor import MonitorResult
 
@@ -29,9 +30,15 @@ def inventory(found: Inventory, as_json: bool) -> None:
     )
 
 
+def image(built: Image, as_json: bool) -> None:
+    show(asdict(built), [*built.summary(), *file_lines(built.written)], as_json)
+
+
 def images(built: Sequence[Image], as_json: bool) -> None:
-    lines = [line for image in built for line in (("module", str(image.module)), *built_lines(image))]
-    show({"modules": [asdict(image) for image in built]}, lines, as_json)
+    lines = []
+    for each in built:
+        lines += [("module", str(each.module)), *each.summary(), *file_lines(each.written)]
+    show({"modules": [asdict(each) for each in built]}, lines, as_json)
 
 
 def flashed(result: FlashResult, as_json: bool) -> None:

@@ -4,7 +4,7 @@ from dataclasses import asdict
 
 from ...reports.validation.summary import verdict_lines
 from .task import clipping_lines, margin_lines
-from .terminal import evolution_data, evolution_lines, file_lines, image_lines, show
+from .terminal import evolution_data, evolution_lines, file_lines, show
 lazy from ...pipeline import RunResult
 
 
@@ -18,7 +18,7 @@ def show_run(result: RunResult, as_json: bool) -> None:
         *evolution_lines(result.evolution),
         *margin_lines(result.margins),
         *clipping_lines(result.usage),
-        *image_lines(result.image),
+        *result.image.summary(),
         *([] if count is None else [("step", f"{count:,} instructions at worst")]),
         *verdict_lines(result.validation),
         *file_lines(result.files),

@@ -22,8 +22,7 @@ from ...reports.validation.summary import summary_lines
 lazy from ...common.files import spreadsheet_text
 lazy from ...evolve.analysis.evaluate import Evaluation
 lazy from ...evolve.run.resumable import EvolveResult
-lazy from ...firmware.image import Image, NativeImage
-lazy from ...hil.validate.harness import HilResult
+lazy from ...hil.validate.result import HilResult
 
 Lines = Sequence[tuple[str, str]]
 _SECONDS_BETWEEN_LOG_LINES = 5.0
@@ -103,15 +102,6 @@ def evolution(result: EvolveResult, as_json: bool) -> None:
     show(evolution_data(result), [*evolution_lines(result), *file_lines([result.path])], as_json)
 
 
-def image(built: Image, as_json: bool) -> None:
-    show(asdict(built), built_lines(built), as_json)
-
-
-def built_lines(built: Image) -> Lines:
-    paths = [built.elf, built.hex, built.bin] if isinstance(built, NativeImage) else [built.files[0].parent]
-    return [*image_lines(built), *file_lines(paths)]
-
-
 def validation(result: HilResult, reports: Sequence[Path], as_json: bool) -> None:
     show(asdict(result) | {"files": reports}, [*summary_lines(result), *file_lines(reports)], as_json)
 
@@ -152,20 +142,3 @@ def evolution_lines(result: EvolveResult) -> Lines:
             ("not finite", f"{result.non_finite:,} evaluations met a NaN or an infinity, and ranked last")
         )
     return [*lines, *(("note", printable(note)) for note in result.notes)]
-
-
-def image_lines(built: Image) -> Lines:
-    if built.flash_bytes is None:
-        return [("library", "to compile and upload with your Arduino tools")]
-    if not isinstance(built, NativeImage):
-        return [
-            ("flash", f"{built.flash_bytes:,} bytes in {len(built.files)} files for {built.board}"),
-            ("RAM", f"{built.ram_bytes:,} bytes of arrays, besides the interpreter and the code"),
-        ]
-    return [
-        (
-            "flash",
-            f"{built.flash_bytes:,} of {built.flash_capacity:,} bytes on {built.board}, made for {built.optimize}",
-        ),
-        ("RAM", f"{built.ram_bytes:,} of {built.ram_capacity:,} bytes, stack included"),
-    ]

@@ -9,13 +9,12 @@ from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 
-from ...common.errors import DeviceError, InputError
+from ...common.errors import DeviceError
 from ...common.files import cache_folder
-from ..hardware.board_file import NativeBoard
 
 FLAGS = (
     "-std=gnu99",
-    "-g",  # or zig would strip the symbols at -Os
+    "-g",  # keeps the symbols, which zig strips at -Os
     "-ffreestanding",
     "-fno-delete-null-pointer-checks",  # flash may start at address 0
     "-ffunction-sections",
@@ -24,6 +23,7 @@ FLAGS = (
     "-Wl,--gc-sections",
 )
 MESSAGE_LIMIT = 2000
+INSTALL = {"arm-none-eabi-gcc": "apt install gcc-arm-none-eabi", "avr-gcc": "apt install gcc-avr avr-libc"}
 
 
 @dataclass(frozen=True)
@@ -42,32 +42,18 @@ class Compiler:
         _run_compiler([*self.command, *self.flags, place, *hide, *arguments], folder, self.name)
 
 
-def find_compiler(board: NativeBoard, choice: str | None) -> Compiler:
-    if choice == "zig" or (choice is None and board.target is not None):
-        if board.target is None or board.cpu is None:
-            raise InputError(f"zig cannot build for {board.name}: its board.toml has no target and cpu")
-        flags = [
-            "-target",
-            board.target,
-            f"-mcpu={board.cpu}",
-            *FLAGS,
-            "-fstack-size-section",
-            "-Wl,-e,ef_reset",
-        ]
-        return Compiler(
-            f"zig {version('ziglang')}", [sys.executable, "-P", "-m", "ziglang", "cc"], flags, True
-        )
-    program = board.gcc if choice in (None, "gcc") else choice
-    if program is None:
-        raise InputError(f"the board.toml of {board.name} names no gcc")
+def zig(target: str, cpu: str) -> Compiler:
+    flags = ["-target", target, f"-mcpu={cpu}", *FLAGS, "-fstack-size-section", "-Wl,-e,ef_reset"]
+    return Compiler(f"zig {version('ziglang')}", [sys.executable, "-P", "-m", "ziglang", "cc"], flags, True)
+
+
+def gnu(program: str, flags: Sequence[str], board: str) -> Compiler:
     found = shutil.which(program)
     if found is None:
-        raise DeviceError(
-            f"building for {board.name} needs {program}, which is not installed or not on the PATH"
-        )
+        raise DeviceError(f"building for {board} needs {program}, which is not installed or not on the PATH")
     path = str(Path(found).absolute())
     release = _run_compiler([path, "-dumpversion"], Path(), program).strip()
-    return Compiler(f"gcc {release}", [path], [*board.gcc_flags, *FLAGS, "-fstack-usage"], False)
+    return Compiler(f"gcc {release}", [path], [*flags, *FLAGS, "-fstack-usage"], False)
 
 
 def _run_compiler(command: Sequence[str], folder: Path, name: str) -> str:

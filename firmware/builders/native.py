@@ -1,76 +1,192 @@
-"""Compiles a controller, the runtime and a board's port into an image, and checks that it fits."""
+"""`kind = "native"`: the image is C, compiled with the board's own sources and checked to fit."""
 
+import shutil
 import tempfile
 import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Annotated
+
+from pydantic import Field
 
 from ...circuit.controller import Controller
-from ...codegen.c.tune import GOALS, tune
-from ...codegen.export import c_plan
 from ...common.errors import DeviceError, InputError
-from ..hardware.board_file import NativeBoard
-from ..hardware.robot_file import Module
-from ..image import NativeImage
+from ...common.files import read_text
+from ...common.schema import Options
+from ..hardware.board_file import BUILT_IN_BOARDS, Board, BuildOptions, Core
+from ..hardware.module import Module
+from ..hardware.wiring import wire
+from ..image import Image
 from ..image_folder import write_image
-from . import elf
-from .compilers import Compiler, find_compiler
+from ..tools import Tool
 from .intel_hex import intel_hex
-from .sources import HOOK_FILE, LINKER_SCRIPT, gather
+lazy from ...codegen.c.tune import GOALS, tune
+lazy from ...codegen.export import c_plan
+lazy from . import elf
+lazy from .compilers import INSTALL, Compiler, gnu, zig
+lazy from .sources import render_file, runtime_sources, with_identity
 
 LEVELS = {"speed": "-O2", "size": "-Os"}
+LINKER_SCRIPT = "link.ld"
+HOOK_FILE = "user_hooks.c"
+
+PinNumbers = dict[str, Annotated[int, Field(ge=0, le=254)]]
 
 
-def build_native(
-    controller: Controller,
-    board: NativeBoard,
-    module: Module,
-    out: Path,
-    optimize: str | None,
-    compiler: str | None,
-) -> NativeImage:
-    """Writes BOARD.elf, .hex and .bin into `out`."""
-    tool = find_compiler(board, compiler)
-    for goal in [optimize] if optimize else GOALS:
-        sources, build_hash = gather(controller, board, module, [tool.name, *tool.flags, LEVELS[goal]], goal)
-        with tempfile.TemporaryDirectory(prefix="evoflash-") as scratch:
-            try:
-                program = _link(tool, sources, LEVELS[goal], Path(scratch), module.hooks)
-            except DeviceError:
-                _check_tables(controller, board, optimize or "size")
-                raise
-            origin, flash = elf.flash_contents(program)
-            stack_bytes = elf.stack_bound(program)
-            ram_bytes = elf.static_ram_bytes(program) + stack_bytes
-            linked = program.read_bytes()
-        shortage = _shortage(board, len(flash), ram_bytes, stack_bytes)
-        if not shortage:
-            break
-    else:
-        raise InputError(f"optimized for {goal}, the image does not fit {board.name}: it needs {shortage}")
-    if board.linker_script is not None and origin != board.flash.origin:
-        raise InputError(
-            f"the image starts at {origin:#x}, and the flash of {board.name} at {board.flash.origin:#x}"
+class Pins(Options):
+    """For each use, the names in a robot file and the numbers that the board's C hooks get."""
+
+    adc: PinNumbers = Field(default_factory=dict)
+    pwm: PinNumbers = Field(default_factory=dict)
+    servo: PinNumbers = Field(default_factory=dict)
+    digital: PinNumbers = Field(default_factory=dict)
+
+
+class Region(Options):
+    origin: int = Field(ge=0)
+    size: int = Field(gt=0)
+
+
+@dataclass(frozen=True, kw_only=True)
+class NativeImage(Image):
+    """`ram_bytes` includes `stack_bytes`, an upper bound."""
+
+    flash_bytes: int
+    ram_bytes: int
+    optimize: str
+    compiler: str
+    elf: Path
+    hex: Path
+    bin: Path
+    stack_bytes: int
+    flash_capacity: int
+    ram_capacity: int
+
+    @property
+    def files(self) -> list[Path]:
+        return [self.hex]
+
+    @property
+    def written(self) -> list[Path]:
+        return [self.elf, self.hex, self.bin]
+
+    def summary(self) -> list[tuple[str, str]]:
+        flash = f"{self.flash_bytes:,} of {self.flash_capacity:,} bytes on {self.board}"
+        ram = f"{self.ram_bytes:,} of {self.ram_capacity:,} bytes, stack included"
+        return [("flash", f"{flash}, made for {self.optimize}"), ("RAM", ram)]
+
+
+class NativeBoard(Board):
+    """`target` is for zig, and `gcc` names the GNU compiler."""
+
+    target: str | None = None
+    cpu: str | None = None
+    clock_mhz: int | None = Field(default=None, gt=0)
+    gcc: str | None = None
+    gcc_flags: list[str] = Field(default_factory=list)
+    sources: list[str]
+    linker_script: str | None = None
+    flash: Region
+    ram: Region
+    pins: Pins = Pins()
+
+    def build_tool(self) -> Tool | None:
+        if self.target:
+            return Tool("zig", True, None)
+        return Tool(self.gcc, bool(shutil.which(self.gcc)), INSTALL.get(self.gcc)) if self.gcc else None
+
+    def core(self) -> Core:
+        memory = self.flash.origin, self.flash.size, self.ram.origin, self.ram.size
+        return Core(self.cpu, self.clock_mhz, memory)
+
+    def pin_id(self, use: str, pin: object, user: str) -> int:
+        numbers: dict[str, int] = getattr(self.pins, use)
+        if str(pin) not in numbers:
+            choices = ", ".join(numbers) or "none"
+            raise InputError(f"{user}: {self.name} has no {use} pin {str(pin)!r}; it has {choices}")
+        return numbers[str(pin)]
+
+    def build(self, controller: Controller, module: Module, out: Path, options: BuildOptions) -> NativeImage:
+        """Writes BOARD.elf, .hex and .bin into `out`."""
+        tool, optimize = self._compiler(options.get("compiler")), options.get("optimize")
+        for goal in [optimize] if optimize else GOALS:
+            recipe = [tool.name, *tool.flags, LEVELS[goal]]
+            sources, build_hash = gather(controller, self, module, recipe, goal)
+            with tempfile.TemporaryDirectory(prefix="evoflash-") as scratch:
+                try:
+                    program = _link(tool, sources, LEVELS[goal], Path(scratch), module.hooks)
+                except DeviceError:
+                    _check_tables(controller, self, optimize or "size")
+                    raise
+                origin, flash = elf.flash_contents(program)
+                stack_bytes = elf.stack_bound(program)
+                ram_bytes = elf.static_ram_bytes(program) + stack_bytes
+                linked = program.read_bytes()
+            shortage = _shortage(self, len(flash), ram_bytes, stack_bytes)
+            if not shortage:
+                break
+        else:
+            raise InputError(f"optimized for {goal}, the image does not fit {self.name}: it needs {shortage}")
+        if self.linker_script is not None and origin != self.flash.origin:
+            raise InputError(
+                f"the image starts at {origin:#x}, and the flash of {self.name} at {self.flash.origin:#x}"
+            )
+
+        contents = {"elf": linked, "hex": intel_hex(origin, flash).encode(), "bin": flash}
+        paths = {kind: out / f"{self.name}.{kind}" for kind in contents}
+        write_image({paths[kind]: contents[kind] for kind in paths}, out, self.name, controller.hash)
+        return NativeImage(
+            board=self.name,
+            board_reference=self.reference,
+            module=module.id,
+            optimize=goal,
+            compiler=tool.name,
+            **paths,
+            flash_bytes=len(flash),
+            ram_bytes=ram_bytes,
+            stack_bytes=stack_bytes,
+            flash_capacity=self.flash.size,
+            ram_capacity=self.ram.size,
+            controller_hash=controller.hash,
+            build_hash=build_hash,
+            crc=zlib.crc32(flash),
         )
 
-    contents = {"elf": linked, "hex": intel_hex(origin, flash).encode(), "bin": flash}
-    paths = {kind: out / f"{board.name}.{kind}" for kind in contents}
-    write_image({paths[kind]: contents[kind] for kind in paths}, out, board.name, controller.hash)
-    return NativeImage(
-        board=board.name,
-        board_reference=board.reference,
-        module=module.id,
-        optimize=goal,
-        compiler=tool.name,
-        **paths,
-        flash_bytes=len(flash),
-        ram_bytes=ram_bytes,
-        stack_bytes=stack_bytes,
-        flash_capacity=board.flash.size,
-        ram_capacity=board.ram.size,
-        controller_hash=controller.hash,
-        build_hash=build_hash,
-        crc=zlib.crc32(flash),
-    )
+    def _compiler(self, choice: str | None) -> Compiler:
+        if choice == "zig" or (choice is None and self.target is not None):
+            if self.target is None or self.cpu is None:
+                raise InputError(f"zig cannot build for {self.name}: its board.toml has no target and cpu")
+            return zig(self.target, self.cpu)
+        program = self.gcc if choice in (None, "gcc") else choice
+        if program is None:
+            raise InputError(f"the board.toml of {self.name} names no gcc")
+        return gnu(program, self.gcc_flags, self.name)
+
+
+def gather(
+    controller: Controller, board: NativeBoard, module: Module, tools: Sequence[str], optimize: str = "speed"
+) -> tuple[dict[str, str], str]:
+    """The source files of an image by name, and the build hash."""
+    files = runtime_sources(controller, wire(controller, board, module), module.hooks is not None, optimize)
+    if module.hooks is not None:
+        if not module.hooks.endswith(".c"):
+            raise InputError(f"the hook file of a {board.name} is C, and its name ends in .c: {module.hooks}")
+        files[HOOK_FILE] = read_text(module.hooks)
+    if board.linker_script is not None:
+        files[LINKER_SCRIPT] = render_file(_source_file(board, board.linker_script), board=board)
+    for source in board.sources:
+        file = _source_file(board, source)
+        if file.name in files:
+            raise InputError(f"the board {board.name} has a source named {file.name}, as another file is")
+        files[file.name] = read_text(file)
+    return with_identity(files, controller, board.name, module.id, tools)
+
+
+def _source_file(board: NativeBoard, name: str) -> Path:
+    """The file in the board's folder, or else evoflash's own, such as cortex_m/start.c."""
+    own, shared = board.folder / name, BUILT_IN_BOARDS / name
+    return shared if shared.is_file() and not own.is_file() else own
 
 
 def _link(tool: Compiler, sources: dict[str, str], level: str, folder: Path, hooks: str | None) -> Path:
@@ -88,7 +204,7 @@ def _link(tool: Compiler, sources: dict[str, str], level: str, folder: Path, hoo
 
 
 def _check_tables(controller: Controller, board: NativeBoard, goal: str) -> None:
-    """A compiler gives up on an array beyond the chip's addresses, before there is an image to measure."""
+    """Names tables that are too large as the cause of a failed compilation, which leaves nothing to measure."""
     needed = tune(c_plan(controller, goal), goal).table_bytes
     if needed > board.flash.size:
         raise InputError(

@@ -2,117 +2,92 @@
 
 import re
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import NamedTuple, TypedDict
 
-from pydantic import Field
+from pydantic import ConfigDict, Field
 
+from ...circuit.controller import Controller
 from ...common.errors import InputError
 from ...common.files import PathLike, suggest
 from ...common.schema import Options
 from ...common.toml_files import read_tables, validate_table
+from ..image import Image
+from ..lookup import find_class
 from ..protocol import BOARD_NAME_BYTES
+from ..tools import Tool
+from .module import Module
 
-PORTS = Path(__file__).parents[1] / "ports"
+BUILT_IN_BOARDS = Path(__file__).parents[1] / "ports"
 BOARD_FILE = "board.toml"
-
-PinNumbers = dict[str, Annotated[int, Field(ge=0, le=254)]]
-
-
-class Pins(Options):
-    """For each use, the names in a robot file and the numbers that the port's hooks get."""
-
-    adc: PinNumbers = Field(default_factory=dict)
-    pwm: PinNumbers = Field(default_factory=dict)
-    servo: PinNumbers = Field(default_factory=dict)
-    digital: PinNumbers = Field(default_factory=dict)
-
-
-class Avrdude(Options):
-    programmer: str
-    part: str
-    baud: int
+DEFAULT_BOARD = "microbit"
 
 
 class Flashing(Options):
-    """`tools` are in order of preference; the other keys are what each of them needs."""
+    """`tools` are in order of preference. Each flasher declares and checks its own further keys."""
 
-    tools: list[Literal["pyocd", "openocd", "drive", "avrdude", "mpremote"]] = Field(default_factory=list)
-    pyocd_target: str | None = None
-    openocd_scripts: list[str] = Field(default_factory=list)
-    drive_label: str | None = None
-    avrdude: Avrdude | None = None
+    model_config = ConfigDict(extra="allow")
+    tools: list[str] = Field(default_factory=list)
 
 
-class Emulator(Options):
-    program: Literal["unicorn", "qemu", "simavr", "micropython", "host"]
+class Emulation(Options):
+    program: str
     machine: str = ""
 
 
-class Region(Options):
-    origin: int = Field(ge=0)
-    size: int = Field(gt=0)
+class BuildOptions(TypedDict, total=False):
+    optimize: str | None
+    compiler: str | None
 
 
-class BoardBase(Options):
+class Core(NamedTuple):
+    """A processor that runs an image directly. `memory` is the origin and size of flash, then of RAM."""
+
+    cpu: str | None
+    clock_mhz: int | None
+    memory: tuple[int, int, int, int]
+
+
+class Board(Options):
+    """A kind of board is a subclass in `builders/KIND.py`, whose fields are the keys of its board.toml."""
+
     name: str
     folder: Path
+    kind: str
     description: str
     neighbour_links: bool = False
     flashing: Flashing = Flashing()
-    emulator: Emulator | None = None
+    emulator: Emulation | None = None
 
     @property
     def reference(self) -> str:
         """What `load_board` takes to find it again, from any working folder."""
-        return self.name if self.folder.parent == PORTS.resolve() else str(self.folder)
+        return self.name if self.folder.parent == BUILT_IN_BOARDS.resolve() else str(self.folder)
 
+    def build(self, controller: Controller, module: Module, out: Path, options: BuildOptions) -> Image:
+        raise NotImplementedError
 
-class NativeBoard(BoardBase):
-    """Its image is compiled C. `target` is for zig, and `gcc` names the GNU compiler."""
+    def build_tool(self) -> Tool | None:
+        return None
 
-    kind: Literal["native"] = "native"
-    target: str | None = None
-    cpu: str | None = None
-    clock_mhz: int | None = Field(default=None, gt=0)
-    gcc: str | None = None
-    gcc_flags: list[str] = Field(default_factory=list)
-    sources: list[str]
-    linker_script: str | None = None
-    flash: Region
-    ram: Region
-    pins: Pins = Pins()
+    def core(self) -> Core | None:
+        return None
 
+    def pin_id(self, use: str, pin: object, user: str) -> object:
+        """What the runtime calls a pin of a robot file. `user` is what is wired to it."""
+        return pin
 
-class Uart(Options):
-    id: int
-    tx: int | str
-    rx: int | str
-
-
-class PythonBoard(BoardBase):
-    """Its image is MicroPython source, and its pins are whatever `machine.Pin` takes."""
-
-    kind: Literal["python"]
-    left_uart: Uart | None = None
-    right_uart: Uart | None = None
-
-
-class LibraryBoard(BoardBase):
-    """Its image is an Arduino library, and its pins are whatever the core calls them."""
-
-    kind: Literal["library"]
-
-
-Board = NativeBoard | PythonBoard | LibraryBoard
+    def takes_frames(self, port: str) -> bool:
+        """Whether the board on this serial port may be sent frames now."""
+        return True
 
 
 def board_names() -> list[str]:
-    return sorted(file.parent.name for file in PORTS.glob(f"*/{BOARD_FILE}"))
+    return sorted(file.parent.name for file in BUILT_IN_BOARDS.glob(f"*/{BOARD_FILE}"))
 
 
 def load_board(board: PathLike, base: Path = Path()) -> Board:
     """`board` is a built-in name, or a path from `base` to a board's folder or its board.toml."""
-    folder = PORTS / board if board in board_names() else base / board
+    folder = BUILT_IN_BOARDS / board if board in board_names() else base / board
     if folder.name == BOARD_FILE:
         folder = folder.parent
     file = folder / BOARD_FILE
@@ -124,9 +99,5 @@ def load_board(board: PathLike, base: Path = Path()) -> Board:
         raise InputError(
             f"{folder}: a board's folder is named by 1 to {BOARD_NAME_BYTES} letters, digits, - or _"
         )
-    tables = {**read_tables(file), "name": folder.name, "folder": folder}
-    if tables.get("kind") == "python":
-        return validate_table(PythonBoard, tables, file)
-    if tables.get("kind") == "library":
-        return validate_table(LibraryBoard, tables, file)
-    return validate_table(NativeBoard, tables, file)
+    tables = {"kind": "native", **read_tables(file), "name": folder.name, "folder": folder}
+    return validate_table(find_class(Board, "builders", tables["kind"], f"{file}: kind"), tables, file)

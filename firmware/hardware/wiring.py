@@ -9,8 +9,8 @@ from ...circuit.controller import Controller
 from ...common.errors import InputError
 from ...common.files import suggest
 from ..protocol import FULL_SCALE, PIN_NAME_BYTES
-from .board_file import Board, NativeBoard
-from .robot_file import Actuator, Module, Sensor
+from .board_file import Board
+from .module import Actuator, Module, Sensor
 
 DEFAULT_WATCHDOG_MS = 250
 MAX_WATCHDOG_MS = 8000
@@ -48,8 +48,8 @@ class ActuatorWire(NamedTuple):
     pulse_span: int
 
 
-class Wiring(NamedTuple):
-    """Pins are the port's numbers on a native board, and as the user wrote them on another. None is no pin.
+class ModuleWiring(NamedTuple):
+    """Pins are what `Board.pin_id` gives, and None is no pin.
 
     Without `wired` there are no wires, no watchdog and no arming. An `autostart_ms` of 0 is no autostart.
     """
@@ -66,16 +66,16 @@ class Wiring(NamedTuple):
     patience_us: int
 
 
-def wire(controller: Controller, board: Board, module: Module) -> Wiring:
+def wire(controller: Controller, board: Board, module: Module) -> ModuleWiring:
     if not module.wired:
-        return Wiring(False, [], [], None, None, None, b"", 0, 0, 0)
+        return ModuleWiring(False, [], [], None, None, None, b"", 0, 0, 0)
     try:
         return _wire(controller, board, module)
     except InputError as error:
         raise InputError(f"module {module.id}: {error}") from error
 
 
-def _wire(controller: Controller, board: Board, module: Module) -> Wiring:
+def _wire(controller: Controller, board: Board, module: Module) -> ModuleWiring:
     interface, pins = controller.interface, _Pins(board)
     _check_names("sensors", module.sensors, interface.sensors)
     _check_names("actuators", module.actuators, interface.actuators)
@@ -93,7 +93,7 @@ def _wire(controller: Controller, board: Board, module: Module) -> Wiring:
             f"watchdog_ms must be at least {least_ms}, twice the longest time between steps, "
             f"and at most {MAX_WATCHDOG_MS}"
         )
-    return Wiring(
+    return ModuleWiring(
         wired=True,
         sensors=[_sensor(channel, module.sensors[channel.name], pins) for channel in interface.sensors],
         actuators=[
@@ -122,13 +122,7 @@ class _Pins:
         if first_use is not None and not first_use == use == "adc":
             raise InputError(f"the pin {name} is wired to both {first_user} and {user}")
         self._users[name] = use, user
-        if not isinstance(self._board, NativeBoard):
-            return pin
-        numbers: dict[str, int] = getattr(self._board.pins, use)
-        if name not in numbers:
-            choices = ", ".join(numbers) or "none"
-            raise InputError(f"{user}: {self._board.name} has no {use} pin {name!r}; it has {choices}")
-        return numbers[name]
+        return self._board.pin_id(use, pin, user)
 
 
 def _check_names(kind: str, wires: Mapping[str, object], channels: Sequence[Channel]) -> None:
@@ -155,14 +149,12 @@ def _refuse_physical(channel: Channel, key: str, pair: list[int] | None) -> None
 
 
 def _physical(channel: Channel, raw: int) -> str:
-    value = (
-        round(raw + channel.offset / channel.scale) * channel.scale
-    )  # in whole steps, so that 0 reads as 0
-    return f"{value:.4g} {channel.unit}".rstrip()
+    steps = round(raw + channel.offset / channel.scale)  # whole ones, so that 0 reads as 0
+    return f"{steps * channel.scale:.4g} {channel.unit}".rstrip()
 
 
 def _safe(channel: Channel, actuator: Actuator) -> int:
-    """Where raw 0 is not the physical 0, a `safe` of 0 that was meant as "off" would drive the motor."""
+    """The raw safe value. Refuses one that looks physical: a 0 meant as "off" could drive the motor."""
     if actuator.safe is None:
         return channel.safe if actuator.safe_raw is None else actuator.safe_raw
     written, meant = actuator.safe, _raw(channel, actuator.safe)
@@ -239,7 +231,7 @@ def _safe_level(wired: ActuatorWire) -> int:
 
 
 def _check_safe_duty(channel: Channel, wired: ActuatorWire, declared: int) -> None:
-    """Most drivers turn at any duty but 0, so another one must be asked for by its number."""
+    """Refuses a safe duty other than 0 unless it is declared, since most drivers would turn the motor."""
     level = _safe_level(wired)
     percent = max(round(100 * level / FULL_SCALE), int(level > 0))
     if percent != declared:
@@ -251,7 +243,7 @@ def _check_safe_duty(channel: Channel, wired: ActuatorWire, declared: int) -> No
 
 
 def _check_safe_pulse(channel: Channel, wired: ActuatorWire, declared: int | None) -> None:
-    """A wheel's servo turns at any pulse but the middle one, so another must be asked for by its number."""
+    """Refuses a safe pulse other than the middle one unless it is declared, since a wheel would turn."""
     pulse = wired.pulse_low + ((wired.pulse_span * _safe_level(wired) + 2048) >> 12)
     wanted = wired.pulse_low + wired.pulse_span // 2 if declared is None else declared
     if abs(pulse - wanted) > SERVO_DEAD_BAND_US:

@@ -3,21 +3,18 @@
 from collections.abc import Sequence
 
 from ...circuit.controller import Controller
-from ...firmware import protocol
 from ...firmware.image import Image
-from .session import ForeignProtocol, Identity
+from .session import Identity
 
 
 def wrong_controller(
-    controller: Controller, answers: Sequence[Identity | ForeignProtocol], modules: Sequence[int] = ()
+    controller: Controller, answers: Sequence[Identity], modules: Sequence[int] = ()
 ) -> str | None:
     """The first fault that makes it pointless to compare steps."""
     interface = controller.interface
     shape = (len(interface.inputs), len(interface.outputs), controller.period_us)
     for module, found in zip(modules or range(len(answers)), answers, strict=True):
         who = f"module {module} on {found.port}"
-        if isinstance(found, ForeignProtocol):
-            return f"{who} speaks protocol {found.version}, not {protocol.VERSION}; flash it again"
         if not controller.hash.startswith(found.controller_hash):
             return (
                 f"{who} holds another controller (hash {found.controller_hash[:12]}, "
@@ -28,11 +25,15 @@ def wrong_controller(
     return None
 
 
-def wrong_image(module: int, found: Identity, expected: Image | None, is_guess: bool) -> str | None:
+def wrong_module(port: str, held: int | None, wanted: int | None) -> str | None:
+    """An id of None suits any module."""
+    if held is None or wanted in (None, held):
+        return None
+    return f"the board on {port} is module {held}, not {wanted}; are the ports swapped?"
+
+
+def wrong_image(who: str, found: Identity, expected: Image | None, is_guess: bool = False) -> str | None:
     """`is_guess` says that nobody named the image: it is a fresh build for the board that answered, if any."""
-    who = f"module {module} on {found.port}"
-    if found.module not in (None, module):
-        return f"{who} was flashed as module {found.module}; are the boards swapped?"
     if expected is None or found.board != expected.board:
         hint = "; give the robot file that names it" if is_guess else ""
         return f"{who} is an unexpected board, {found.board!r}{hint}"

@@ -8,11 +8,11 @@ from dataclasses import dataclass
 
 from ...common.errors import DeviceError
 from ...firmware import protocol
-from ...firmware.flashers.usb_ports import BAUD, close_port
+from ...firmware.hardware.usb_ports import BAUD, close_port
 from .open_port import open_port, why_no_handshake
 
 BITS_PER_BYTE = 10
-PATIENCE_SECONDS = 4.0
+TIMEOUT_SECONDS = 4.0
 SHORTEST_WAIT_SECONDS, FIRST_WAIT_SECONDS, LONGEST_WAIT_SECONDS = 0.03, 0.25, 0.5
 PROBE_SECONDS = 0.25
 HEARD_BYTES = 1024
@@ -65,7 +65,7 @@ class _Request:
     reply: bytes | None = None
 
 
-class Link:
+class SerialLink:
     """Sending and receiving are apart, so that several boards and several requests can be under way at once.
 
     Asking again is always safe: the board keeps its last replies, and carries out no request twice.
@@ -93,7 +93,7 @@ class Link:
 
     def send_ahead(self, kind: int, payload: bytes) -> None:
         """Adds a request to those under way. `window` says how many there may be."""
-        if not self._has_answered:  # there is no session yet, so both are free
+        if not self._has_answered:  # with no session yet, any nonce and counter will do
             self._nonce, self._counter = harmless_nonce(kind, payload), 0
         self._counter = (self._counter + 1) & 0xFFFF
         request = _Request(kind, self._counter, protocol.encode(kind, self._nonce, self._counter, payload))
@@ -109,11 +109,11 @@ class Link:
         while request.reply is None:
             self._listen(frame_bytes)
             if request.reply is None and (now := time.monotonic()) - asked > self._wait + on_the_wire:
-                if now - began > PATIENCE_SECONDS + on_the_wire:
+                if now - began > TIMEOUT_SECONDS + on_the_wire:
                     raise self._no_answer()
                 self._wait, asked = min(2 * self._wait, LONGEST_WAIT_SECONDS), now
                 self._repeat(request)
-        if not request.repeated:  # else there is no telling which copy was answered
+        if not request.repeated:  # time only a single copy, as a reply does not say which it answers
             self._usual_seconds += (time.monotonic() - began - self._usual_seconds) / 8
             self._expect_the_usual()
         self._forgive((len(request.frame) + frame_bytes) / BYTES_PER_RETRY)
@@ -155,12 +155,12 @@ class Link:
         if kind < protocol.REPLY:
             self._echoed = True
             return
-        place = (counter - self._pending[0].counter) & 0xFFFF
-        if place >= len(self._pending) or self._pending[place].reply is not None:
+        index = (counter - self._pending[0].counter) & 0xFFFF
+        if index >= len(self._pending) or self._pending[index].reply is not None:
             self._forgive(1)  # both copies were answered: the board was slow, and the line is sound
             return
-        request = self._pending[place]
-        skipped = [each for each in list(self._pending)[:place] if each.reply is None] if place else []
+        request = self._pending[index]
+        skipped = [each for each in list(self._pending)[:index] if each.reply is None] if index else []
         if kind == request.kind | protocol.REPLY:
             request.reply, self._has_answered = payload, True
         elif kind != protocol.REFUSAL:
@@ -179,7 +179,7 @@ class Link:
 
     def _note_damage(self) -> None:
         self.traffic.damaged_frames += 1
-        self._expect_the_usual()  # waiting longer helps a slow board, not a noisy line
+        self._expect_the_usual()  # ends the back-off, which helps a slow board but not a noisy line
 
     def _expect_the_usual(self) -> None:
         self._wait = min(SHORTEST_WAIT_SECONDS + 4 * self._usual_seconds, LONGEST_WAIT_SECONDS)
@@ -217,19 +217,19 @@ class Link:
     def _no_answer(self) -> DeviceError:
         if not self._has_answered:
             heard = self._heard, self._echoed
-            return NoHandshake(why_no_handshake(self.port, self.baud, *heard, PATIENCE_SECONDS))
+            return NoHandshake(why_no_handshake(self.port, self.baud, *heard, TIMEOUT_SECONDS))
         if self._heard:
             return DeviceError(
-                f"link fault on {self.port}: bytes came for {PATIENCE_SECONDS:g} s, but no sound reply; "
+                f"link fault on {self.port}: bytes came for {TIMEOUT_SECONDS:g} s, but no sound reply; "
                 "check the cable"
             )
         return DeviceError(
-            f"the board on {self.port} fell silent for {PATIENCE_SECONDS:g} s; it hangs, or lost its power"
+            f"the board on {self.port} fell silent for {TIMEOUT_SECONDS:g} s; it hangs, or lost its power"
         )
 
 
 def harmless_nonce(kind: int, payload: bytes) -> int:
-    """A random one with which a first request, as encoded and with its CRC, means nothing to a bootloader."""
+    """A random nonce with which a first request, as encoded and with its CRC, means nothing to a bootloader."""
     first = secrets.randbits(16)
     nonces = ((first + step * NONCE_STRIDE) & 0xFFFF for step in range(0x10000))
     return next(

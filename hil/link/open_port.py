@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 import serial
 
 from ...common.errors import DeviceError, InputError
-from ...firmware.flashers.usb_ports import is_url
+from ...firmware.hardware.usb_ports import is_url
 
 # Not 1,200: at that rate many USB boards enter their bootloaders.
 COMMON_BAUDS = (9_600, 19_200, 38_400, 57_600, 115_200, 230_400, 460_800, 921_600)

@@ -1,16 +1,28 @@
-"""The boards of a robot, spoken to together: each request goes to all before any reply is awaited."""
+"""The named operations by which commands speak to boards. The layout of payloads is known here alone."""
 
 import struct
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from threading import Thread
 
 from ...common.errors import DeviceError
 from ...firmware import protocol
-from ...firmware.flashers.usb_ports import BAUD
-from .link import Link, NoHandshake
+from ...firmware.hardware.usb_ports import BAUD
+from .link import NoHandshake, SerialLink
 from .open_port import COMMON_BAUDS
+
+TIME_BYTES = 4  # the end of a step's reply
+STATES = ("disarmed", "test", "waiting", "running", "stopped")
+STOPS = (
+    None,
+    "the heartbeat was lost",
+    "a link fell silent",
+    "a neighbour stopped",
+    "a neighbour is the wrong one",
+    "a sensor failed",
+)
+RESETS = ("power-on", "reset pin", "watchdog", "brown-out", "other")
 
 
 @dataclass(frozen=True)
@@ -28,54 +40,108 @@ class Identity:
     image_crc: int
 
 
-@dataclass(frozen=True)
-class ForeignProtocol:
-    """A board whose handshake cannot be read past its version."""
-
-    port: str
-    version: int
+class ForeignProtocol(DeviceError):
+    """A board's handshake cannot be read past its version."""
 
 
-class Boards:
-    def __init__(self, links: Sequence[Link], outputs: int) -> None:
+@dataclass
+class Status:
+    state: str = ""
+    stop_reason: str | None = None
+    reset_cause: str = ""
+    steps: int = 0
+    overruns: int = 0
+    missed_messages: int = 0
+    worst_step_us: int = 0
+
+
+class Session:
+    """Speaks to several boards together: each request goes to all before any reply is awaited."""
+
+    def __init__(self, links: Sequence[SerialLink]) -> None:
         self.links = links
-        self._step_reply_bytes = 2 * outputs + protocol.STEP_TRAILER_BYTES
+        self._longest_frame = protocol.STATUS_BYTES
 
-    def identify(self, try_other_bauds: bool = False) -> list[Identity | ForeignProtocol]:
-        for link in self.links:
-            link.send(protocol.HELLO, bytes([protocol.VERSION]))
+    def identify(self, try_other_bauds: bool = False) -> list[Identity]:
+        self._send(protocol.HELLO, bytes([protocol.VERSION]))
         return [_identity(link, _handshake(link, try_other_bauds)) for link in self.links]
 
-    def reset(self) -> None:
-        """Puts every board in test mode, with its controller reset."""
+    def arm(self, heartbeat_ms: int) -> None:
+        """A board stops unless it is asked for its `status` at least this often."""
+        self._ask(protocol.ARM, struct.pack("<H", heartbeat_ms))
+
+    def disarm(self) -> list[Status]:
+        """Also clears a latched stop."""
+        return list(map(_status, self.links, self._ask(protocol.DISARM), strict=True))
+
+    def status(self) -> list[Status]:
+        return list(map(_status, self.links, self._ask(protocol.STATUS), strict=True))
+
+    def start_telemetry(self, every: int, channels: int) -> None:
+        self._longest_frame = protocol.STATUS_BYTES + 2 * channels
+        self._ask(protocol.TELEMETRY, struct.pack("<H", every))
+
+    def samples(self, board: int) -> Iterator[tuple[int, Status, list[int]]]:
+        """The counter, status and channel values of each sample that was heard since the last call."""
+        link = self.links[board]
+        while link.samples:
+            counter, payload = link.samples.popleft()
+            if len(payload) == self._longest_frame:
+                values = [value for (value,) in struct.iter_unpack("<h", payload[protocol.STATUS_BYTES :])]
+                yield counter, _status(link, payload[: protocol.STATUS_BYTES]), values
+
+    def release(self) -> None:
+        """Disarms every board that can be reached and ends its telemetry, even if another's link is dead."""
         for link in self.links:
-            link.send(protocol.BEGIN_TEST)
+            with suppress(DeviceError):
+                link.send(protocol.DISARM)
+        faults = []
+        for link in self.links:
+            try:
+                link.receive(protocol.STATUS_BYTES)
+                link.send(protocol.HELLO, bytes([protocol.VERSION]))
+                link.receive(protocol.IDENTITY_BYTES)
+            except DeviceError as error:
+                faults.append(str(error))
+        if faults:
+            raise DeviceError(f"could not confirm that every module is disarmed: {'; '.join(faults)}")
+
+    def begin_test(self) -> None:
+        """Puts every board in test mode, with its controller reset."""
+        self._send(protocol.BEGIN_TEST)
         self._replies(0)
 
     def send_step(self, inputs: Sequence[bytes]) -> None:
         for link, payload in zip(self.links, inputs, strict=True):
             link.send_ahead(protocol.STEP, payload)
 
-    def receive_step(self) -> list[bytes]:
-        """Each board's reply to the oldest step that is under way."""
-        return self._replies(self._step_reply_bytes)
+    def receive_step(self, outputs: int) -> list[tuple[bytes, int]]:
+        """Each board's answer to the oldest step, as 16-bit outputs and state checksum, and its microseconds."""
+        replies = self._replies(2 * outputs + protocol.STEP_TRAILER_BYTES)
+        return [(reply[:-TIME_BYTES], int.from_bytes(reply[-TIME_BYTES:], "little")) for reply in replies]
+
+    def _send(self, kind: int, payload: bytes = b"") -> None:
+        for link in self.links:
+            link.send(kind, payload)
+
+    def _ask(self, kind: int, payload: bytes = b"") -> list[bytes]:
+        self._send(kind, payload)
+        return [link.receive(self._longest_frame) for link in self.links]
 
     def _replies(self, length: int) -> list[bytes]:
         return [_of_length(link, link.receive(length), length) for link in self.links]
 
 
 @contextmanager
-def connect(
-    ports: Sequence[str], outputs: int, baud: int = BAUD, disposable: bool = False
-) -> Iterator[Boards]:
+def connect(ports: Sequence[str], baud: int = BAUD, disposable: bool = False) -> Iterator[Session]:
     """`disposable` says that nobody will open these ports again, so their closing is not waited for."""
-    links: list[Link] = []
+    links: list[SerialLink] = []
     try:
         for port in ports:
-            links.append(Link(port, baud))
-        yield Boards(links, outputs)
+            links.append(SerialLink(port, baud))
+        yield Session(links)
     finally:
-        # pyserial sleeps for 0.3 s as it closes a socket, in case the far end is slow to listen again.
+        # Each closes in a thread, since pyserial sleeps for 0.3 s as it closes a socket.
         closing = [Thread(target=link.close, daemon=True) for link in links]
         for thread in closing:
             thread.start()
@@ -83,7 +149,7 @@ def connect(
             thread.join()
 
 
-def _handshake(link: Link, try_other_bauds: bool) -> bytes:
+def _handshake(link: SerialLink, try_other_bauds: bool) -> bytes:
     try:
         return link.receive(protocol.IDENTITY_BYTES)
     except NoHandshake as error:
@@ -98,15 +164,24 @@ def _handshake(link: Link, try_other_bauds: bool) -> bytes:
         ) from error
 
 
-def _of_length(link: Link, payload: bytes, length: int) -> bytes:
+def _of_length(link: SerialLink, payload: bytes, length: int) -> bytes:
     if len(payload) != length:
         raise DeviceError(f"the board on {link.port} sent a reply of {len(payload)} bytes, not {length}")
     return payload
 
 
-def _identity(link: Link, payload: bytes) -> Identity | ForeignProtocol:
+def _status(link: SerialLink, payload: bytes) -> Status:
+    try:
+        state, reason, cause, *counts = struct.unpack(protocol.STATUS_FORMAT, payload)
+        return Status(STATES[state], STOPS[reason], RESETS[cause], *counts)
+    except (struct.error, IndexError) as error:
+        raise DeviceError(f"the board on {link.port} sent a status that cannot be read") from error
+
+
+def _identity(link: SerialLink, payload: bytes) -> Identity:
     if payload and payload[0] != protocol.VERSION:
-        return ForeignProtocol(link.port, payload[0])
+        versions = f"{payload[0]}, not {protocol.VERSION}"
+        raise ForeignProtocol(f"the board on {link.port} speaks protocol {versions}; flash it again")
     fields = struct.unpack(protocol.IDENTITY_FORMAT, _of_length(link, payload, protocol.IDENTITY_BYTES))
     _version, _state, module, board, controller_hash, build_hash, *numbers = fields
     return Identity(

@@ -1,15 +1,16 @@
 """Decides what stands for each module, a port, an emulated board or the simulator, and which image it holds."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from ...circuit.controller import Controller
 from ...common.errors import InputError
 from ...firmware.build import build_module
-from ...firmware.flashers.usb_ports import device_of, locate
-from ...firmware.hardware.board_file import board_names, load_board
-from ...firmware.hardware.robot_file import Module, Robot
+from ...firmware.hardware.board_file import BuildOptions, board_names, load_board
+from ...firmware.hardware.module import Module
+from ...firmware.hardware.robot_file import RobotConfig
+from ...firmware.hardware.usb_ports import device_of, locate
 from ...firmware.image import Image
 from ..link.session import Identity
 
@@ -17,7 +18,7 @@ EMULATE, SIMULATE = "emulate:", "simulate"
 
 
 @dataclass(frozen=True)
-class Seat:
+class Slot:
     """A module that has a board: one on `port`, or else an emulated `board`."""
 
     module: int
@@ -30,7 +31,9 @@ def check_port_count(ports: Sequence[str], modules: int) -> None:
         raise InputError(f"{len(ports)} ports were given, but the robot has only {modules} module(s)")
 
 
-def choose_seats(ports: Sequence[str], emulate: str | None, robot: Robot | None, modules: int) -> list[Seat]:
+def assign_boards(
+    ports: Sequence[str], emulate: str | None, robot: RobotConfig | None, modules: int
+) -> list[Slot]:
     if not (ports or emulate or robot):
         raise InputError("give the ports of boards, a robot file, or a board to emulate")
     check_port_count(ports, modules)
@@ -44,64 +47,53 @@ def choose_seats(ports: Sequence[str], emulate: str | None, robot: Robot | None,
         )
     named: Sequence[str | None] = ports or [_port_of(module) for module in (robot.modules if robot else ())]
     otherwise = EMULATE + load_board(emulate).reference if emulate else SIMULATE
-    seats = []
+    slots = []
     for module in range(modules):
         port = named[module] if module < len(named) else None
         port = otherwise if port is None else port
         if port.startswith(EMULATE):
-            seats.append(Seat(module, None, load_board(port.removeprefix(EMULATE)).reference))
+            slots.append(Slot(module, None, load_board(port.removeprefix(EMULATE)).reference))
         elif port != SIMULATE:
-            if any(seat.port and device_of(seat.port) == device_of(port) for seat in seats):
+            if any(slot.port and device_of(slot.port) == device_of(port) for slot in slots):
                 raise InputError(f"the port {port} was given twice")
-            seats.append(Seat(module, port))
-    if not seats:
+            slots.append(Slot(module, port))
+    if not slots:
         raise InputError("no module has a board, so there is nothing to validate; give a port or --emulate")
-    return seats
+    return slots
 
 
 def _port_of(module: Module) -> str | None:
     return None if module.port is None and module.usb_serial is None else locate(module).port
 
 
+@dataclass
 class Images:
     """What each board should hold: the `image` given, the robot file's, or a build without wiring."""
 
-    def __init__(
-        self,
-        controller: Controller,
-        image: Image | None,
-        robot: Robot | None,
-        folder: Path,
-        optimize: str | None,
-        compiler: str | None,
-    ) -> None:
-        if image and robot:
-            raise InputError("a robot file says what the boards hold, so give no image")
-        self._controller, self._image, self._folder = controller, image, folder
-        self._modules = robot.modules if robot else ()
-        self._optimize, self._compiler = optimize, compiler
-        self._built: dict[str, Image] = {}
+    controller: Controller
+    image: Image | None
+    modules: Sequence[Module]
+    folder: Path
+    options: BuildOptions
+    _built: dict[str, Image] = field(default_factory=dict)
 
-    def named(self, seat: Seat) -> Image | None:
+    def named(self, slot: Slot) -> Image | None:
         """None for a port of which nothing was said."""
-        if self._image:
-            if seat.board and self._image.board != load_board(seat.board).name:
-                raise InputError(f"the image is for {self._image.board}, not {seat.board}")
-            return self._image
-        if seat.module < len(self._modules) and seat.board in (None, self._modules[seat.module].board):
-            return self._build(self._modules[seat.module])
-        return self._build(Module(board=seat.board)) if seat.board else None
+        if self.image:
+            if slot.board and self.image.board != load_board(slot.board).name:
+                raise InputError(f"the image is for {self.image.board}, not {slot.board}")
+            return self.image
+        if slot.module < len(self.modules) and slot.board in (None, self.modules[slot.module].board):
+            return self._build(self.modules[slot.module])
+        return self._build(Module(board=slot.board)) if slot.board else None
 
     def guess(self, found: Identity) -> Image | None:
-        return (
-            self._build(Module(board=found.board, id=found.module)) if found.board in board_names() else None
-        )
+        is_built_in = found.board in board_names()
+        return self._build(Module(board=found.board, id=found.module)) if is_built_in else None
 
     def _build(self, module: Module) -> Image:
         key = module.model_dump_json()
         if key not in self._built:
-            out = self._folder / str(len(self._built))
-            self._built[key] = build_module(
-                self._controller, module, out, optimize=self._optimize, compiler=self._compiler
-            )
+            out = self.folder / str(len(self._built))
+            self._built[key] = build_module(self.controller, module, out, **self.options)
         return self._built[key]

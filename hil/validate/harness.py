@@ -13,19 +13,17 @@ from ...common.progress import Progress, silent
 from ...evolve.analysis.evaluate import evaluator_of
 from ...evolve.run.trials import Evaluator
 from ...firmware.emulate import emulate_image
-from ...firmware.flashers.usb_ports import BAUD
 from ...firmware.hardware.robot_file import RobotLike, load_robot
+from ...firmware.hardware.usb_ports import BAUD
 from ...firmware.image import Image
-from ..link.identity import wrong_controller, wrong_image
+from ..link.identity import wrong_controller, wrong_image, wrong_module
 from ..link.open_port import is_served_here
-from ..link.session import Boards, Identity, connect
-from .assignment import Images, Seat, choose_seats
+from ..link.session import ForeignProtocol, Session, connect
+from .assignment import Images, Slot, assign_boards
 from .checks import check_closed_loop, check_vectors, time_without_a_task
-from .comparison import Comparison
+from .lockstep import Lockstep
 from .result import HilResult
-from .timing import DeviceTime, Estimator, Pace, Timing
-
-__all__ = ["HilResult", "hil"]
+from .timing import DeviceTime, Pace, Timing, estimate
 
 
 def hil(
@@ -57,23 +55,25 @@ def hil(
     for name, value, least in (("baud", baud, 1), ("soak", soak, 0), ("max_missed", max_missed or 0, 0)):
         if value < least:
             raise InputError(f"{name} is at least {least}, not {value}")
+    if image and robot:
+        raise InputError("a robot file says what the boards hold, so give no image")
     robot = None if robot is None else load_robot(robot)
+    wired = robot.modules if robot else ()
     evaluator = evaluator_of(controller, overrides) if controller.experiment or overrides else None
-    modules = evaluator.robot.modules if evaluator else max(len(ports), len(robot.modules) if robot else 1)
-    seats = choose_seats(ports, emulate, robot, modules)
+    modules = evaluator.robot.modules if evaluator else max(len(ports), len(wired), 1)
+    slots = assign_boards(ports, emulate, robot, modules)
     pace = Pace(controller.period) if realtime or max_missed is not None else None
 
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="evoflash-")))
-        images = Images(controller, image, robot, folder, optimize, compiler)
+        images = Images(controller, image, wired, folder, {"optimize": optimize, "compiler": compiler})
         addresses = []
-        for seat, named in [(seat, images.named(seat)) for seat in seats]:
-            emulated = stack.enter_context(emulate_image(named)) if seat.board and named else None
-            addresses.append(emulated.port if emulated else str(seat.port))
-        outputs, all_emulated = len(controller.interface.outputs), all(seat.board for seat in seats)
-        boards = stack.enter_context(connect(addresses, outputs, baud, disposable=all_emulated))
+        for slot, named in [(slot, images.named(slot)) for slot in slots]:
+            emulated = stack.enter_context(emulate_image(named)) if slot.board and named else None
+            addresses.append(emulated.port if emulated else str(slot.port))
+        session = stack.enter_context(connect(addresses, baud, disposable=all(slot.board for slot in slots)))
         run = _Run(
-            controller, evaluator, modules, seats, boards, images, soak, pace, max_missed, bridged, progress
+            controller, evaluator, modules, slots, session, images, soak, pace, max_missed, bridged, progress
         )
         result = run.validate()
 
@@ -87,8 +87,8 @@ class _Run:
     controller: Controller
     evaluator: Evaluator | None
     modules: int
-    seats: list[Seat]
-    boards: Boards
+    slots: list[Slot]
+    session: Session
     images: Images
     soak: int
     pace: Pace | None
@@ -100,18 +100,20 @@ class _Run:
         result = HilResult(
             controller_hash=self.controller.hash,
             modules=self.modules,
-            board_modules=[seat.module for seat in self.seats],
-            emulated_modules=[seat.module for seat in self.seats if seat.board],
-            simulated_modules=self.modules - len(self.seats),
-            emulated=any(seat.board for seat in self.seats),
+            board_modules=[slot.module for slot in self.slots],
+            emulated_modules=[slot.module for slot in self.slots if slot.board],
+            simulated_modules=self.modules - len(self.slots),
+            emulated=any(slot.board for slot in self.slots),
         )
-        answers = self.boards.identify(try_other_bauds=True)
-        result.boards = [answer for answer in answers if isinstance(answer, Identity)]
-        fault = wrong_controller(self.controller, answers, result.board_modules)
+        try:
+            result.boards = self.session.identify(try_other_bauds=True)
+            fault = wrong_controller(self.controller, result.boards, result.board_modules)
+        except ForeignProtocol as error:
+            fault = str(error)
         result.note("identity", fault, "protocol, controller hash, channel counts and period")
         if not fault:
             self._check_steps(result, self._check_images(result))
-        result.links = [link.traffic for link in self.boards.links]
+        result.links = [link.traffic for link in self.session.links]
         result.retries = sum(traffic.retries for traffic in result.links)
         result.not_covered = self._not_covered(result)
         result.conclude()
@@ -120,10 +122,12 @@ class _Run:
     def _check_images(self, result: HilResult) -> list[Image | None]:
         """Each board's image, where it is the right one."""
         held, faults = [], []
-        for seat, found in zip(self.seats, result.boards, strict=True):
-            named = self.images.named(seat)
+        for slot, found in zip(self.slots, result.boards, strict=True):
+            named = self.images.named(slot)
             expected = named or self.images.guess(found)
-            faults.append(wrong_image(seat.module, found, expected, is_guess=named is None))
+            who = f"module {slot.module} on {found.port}"
+            swapped = wrong_module(found.port, found.module, slot.module)
+            faults.append(swapped or wrong_image(who, found, expected, is_guess=named is None))
             held.append(None if faults[-1] else expected)
         result.note("image", next(filter(None, faults), None), "board, module id, build hash and flash CRC")
         return held
@@ -131,55 +135,53 @@ class _Run:
     def _check_steps(self, result: HilResult, held: list[Image | None]) -> None:
         """Steps are compared even on a wrong image, to show where it goes wrong."""
         try:
-            comparison = self._compare(result, self.pace)
+            lockstep = self._compare(result, self.pace)
         except DeviceError as error:
             if all(held):
                 raise
-            # A wrong image may crash or hang, and then it is the cause to name, not the dead link.
+            # Report the wrong image, since it may have caused the crash or hang that killed the link.
             result.note("closed loop" if result.has("vectors") else "vectors", f"then {error}", "")
             return
-        if not comparison.mismatches:
-            self._check_timing(result, comparison, held)
+        if not lockstep.mismatches:
+            self._check_timing(result, lockstep, held)
         elif all(held):
             self._rule_out_the_line(result)
 
-    def _compare(self, result: HilResult, pace: Pace | None) -> Comparison:
-        seated = [seat.module for seat in self.seats]
-        timed = [seat.module for seat in self.seats if not self._doubt(seat)]
-        comparison = Comparison(
-            self.controller, self.boards, seated, self.modules, timed, pace, self.progress
-        )
-        check_vectors(result, comparison, self.controller, self.soak)
-        if not comparison.mismatches:
+    def _compare(self, result: HilResult, pace: Pace | None) -> Lockstep:
+        assigned = [slot.module for slot in self.slots]
+        timed = [slot.module for slot in self.slots if not self._why_not_hardware(slot)]
+        lockstep = Lockstep(self.controller, self.session, assigned, self.modules, timed, pace, self.progress)
+        check_vectors(result, lockstep, self.controller, self.soak)
+        if not lockstep.mismatches:
             if self.evaluator:
-                check_closed_loop(result, comparison, self.controller, self.evaluator)
+                check_closed_loop(result, lockstep, self.controller, self.evaluator)
             else:
-                time_without_a_task(result, comparison, self.controller)
-        result.steps, result.mismatches = comparison.steps, comparison.mismatches
-        result.first_mismatch = comparison.first_mismatch
-        result.recording.trace = comparison.failing_trace or result.recording.trace
-        return comparison
+                time_without_a_task(result, lockstep, self.controller)
+        result.steps, result.mismatches = lockstep.steps, lockstep.mismatches
+        result.first_mismatch = lockstep.first_mismatch
+        result.recording.trace = lockstep.failing_trace or result.recording.trace
+        return lockstep
 
     def _rule_out_the_line(self, result: HilResult) -> None:
-        """One damaged frame in 65,536 has a sound CRC by chance. A wrong controller is wrong again."""
+        """Compares once more if the line damages frames, since one in 65,536 of those has a sound CRC."""
         assert result.first_mismatch is not None
-        link = self.boards.links[result.board_modules.index(result.first_mismatch.module)]
+        link = self.session.links[result.board_modules.index(result.first_mismatch.module)]
         if link.traffic.damaged_frames and not self._compare(HilResult(), None).mismatches:
             raise DeviceError(
                 f"link fault on {link.port}: the line damages frames, and a mismatch did not come again, so "
                 f"one may have slipped past its CRC; check the cable. It was: {result.first_mismatch}"
             )
 
-    def _check_timing(self, result: HilResult, comparison: Comparison, held: list[Image | None]) -> None:
-        result.timing = timing = Timing(self.controller.period_us, link=comparison.link_times.spread())
-        result.recording.times["link"] = comparison.link_times
-        estimator = Estimator(self.controller)
-        for seat, image, times in zip(self.seats, held, comparison.device_times, strict=True):
-            if doubt := self._doubt(seat) or ("its clock stood still" if not times.worst else None):
-                timing.devices.append(estimator.device_time(seat.module, doubt, image, times))
+    def _check_timing(self, result: HilResult, lockstep: Lockstep, held: list[Image | None]) -> None:
+        result.timing = timing = Timing(self.controller.period_us, link=lockstep.link_times.spread())
+        result.recording.times["link"] = lockstep.link_times
+        for slot, image, times in zip(self.slots, held, lockstep.device_times, strict=True):
+            if (reason := self._why_not_hardware(slot)) or not times.worst:
+                reason = reason or "its clock stood still"
+                timing.devices.append(estimate(self.controller, slot.module, reason, image, times))
                 continue
-            timing.devices.append(DeviceTime(seat.module, times.spread()))
-            result.recording.times[f"module {seat.module}"] = times
+            timing.devices.append(DeviceTime(slot.module, times.spread()))
+            result.recording.times[f"module {slot.module}"] = times
             result.worst_step_us = max(result.worst_step_us or 0, times.worst)
         faults = [fault for device in timing.devices if (fault := device.too_slow_for(timing.period_us))]
         if self.pace:
@@ -193,14 +195,13 @@ class _Run:
         else:
             result.skip("timing", "not measured on every board")
 
-    def _doubt(self, seat: Seat) -> str | None:
-        """Why this board may be no hardware."""
-        if seat.port is None:
+    def _why_not_hardware(self, slot: Slot) -> str | None:
+        if slot.port is None:
             return "emulated"
-        return "it may be emulated" if is_served_here(seat.port) and not self.bridged else None
+        return "it may be emulated" if is_served_here(slot.port) and not self.bridged else None
 
     def _not_covered(self, result: HilResult) -> list[str]:
-        local = [seat.module for seat in self.seats if seat.port and self._doubt(seat)]
+        local = [slot.module for slot in self.slots if slot.port and self._why_not_hardware(slot)]
         simulated = sorted(set(range(self.modules)) - set(result.board_modules))
         devices = result.timing.devices if result.timing else []
         untimed = set(result.board_modules) - {device.module for device in devices if device.worst_us}

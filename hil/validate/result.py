@@ -5,7 +5,7 @@ from typing import Literal
 
 from ..link.link import Traffic
 from ..link.session import Identity
-from .comparison import Mismatch
+from .lockstep import Mismatch
 from .timing import Times, Timing
 from .trace import Trace
 
@@ -56,7 +56,7 @@ class HilResult:
     not_covered: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        self.recording = Recording()  # no field, so that the fields stay plain data
+        self.recording = Recording()  # not a field, so that `asdict` gives plain data
 
     def note(self, name: str, fault: str | None, success: str) -> None:
         self.checks.append(Check(name, "failed" if fault else "passed", fault or success))

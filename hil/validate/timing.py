@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ...circuit.controller import Controller
-from ...firmware.hardware.board_file import NativeBoard, load_board
+from ...firmware.emulate import emulator_of
+from ...firmware.hardware.board_file import load_board
 from ...firmware.image import Image
 from ...firmware.instructions import worst_step_instructions
 
@@ -91,24 +92,18 @@ class Timing:
     missed_deadlines: int | None = None
 
 
-class Estimator:
-    """What a board's emulator can count of a step."""
-
-    def __init__(self, controller: Controller) -> None:
-        self._controller = controller
-        self._instructions: dict[str, int | None] = {}  # by build hash, since counting is slow
-
-    def device_time(self, module: int, doubt: str, image: Image | None, times: Times) -> DeviceTime:
-        board = load_board(image.board_reference) if image else None
-        if image is None or not isinstance(board, NativeBoard):
-            return DeviceTime(module, not_measured=doubt)
-        if board.emulator and board.emulator.program == "simavr":  # its clock runs on counted cycles
-            return DeviceTime(module, not_measured=doubt, estimated_us=times.worst or None)
-        if image.build_hash not in self._instructions:
-            self._instructions[image.build_hash] = worst_step_instructions(self._controller, image)
-        count = self._instructions[image.build_hash]
-        least_us = count // board.clock_mhz if count and board.clock_mhz else None
-        return DeviceTime(module, not_measured=doubt, estimated_instructions=count, least_us=least_us)
+def estimate(
+    controller: Controller, module: int, reason: str, image: Image | None, times: Times
+) -> DeviceTime:
+    """What emulation can count of a step that was not measured, for this `reason`."""
+    if image is None:
+        return DeviceTime(module, not_measured=reason)
+    board = load_board(image.board_reference)
+    if board.emulator and emulator_of(board).counts_cycles:
+        return DeviceTime(module, not_measured=reason, estimated_us=times.worst or None)
+    count, core = worst_step_instructions(controller, image), board.core()
+    least_us = count // core.clock_mhz if count and core and core.clock_mhz else None
+    return DeviceTime(module, not_measured=reason, estimated_instructions=count, least_us=least_us)
 
 
 class Pace:

@@ -10,7 +10,8 @@ from ...common.errors import EvoflashError
 from ...common.files import PathLike
 from ...common.leftovers import Leftover, remove_ours
 from ...common.owned_files import leftover_outputs, outputs_among, record_outputs, write_outputs
-lazy from ...hil.validate.harness import HilResult, hil
+lazy from ...hil.validate.harness import hil
+lazy from ...hil.validate.result import HilResult
 lazy from .junit import junit
 lazy from .page import page
 

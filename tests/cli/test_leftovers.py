@@ -7,7 +7,7 @@ import pytest
 
 from evoflash import api
 from evoflash.common.errors import InputError
-from evoflash.firmware.build import build_in_robot, build_module, build_robot
+from evoflash.firmware.build import build_module, build_robot
 from evoflash.firmware.hardware.robot_file import Module
 
 from support.boards.micropython_bench import passing_through
@@ -120,7 +120,7 @@ def test_a_build_removes_another_boards_image_only_of_another_controller(
 def test_no_module_keeps_an_earlier_controller(tmp_path):
     robot = robot_of(tmp_path, *[{"board": "micropython"}] * 3)
     build_robot(OLD, robot, tmp_path / "out")
-    build_in_robot(NEW, robot.modules[1], tmp_path / "out")
+    build_robot(NEW, robot, tmp_path / "out", module=1)
     assert [folder.name for folder in (tmp_path / "out").iterdir()] == ["module-1"]
 
 

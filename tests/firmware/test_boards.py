@@ -14,7 +14,7 @@ from evoflash.firmware import protocol
 from evoflash.firmware.avr import BROWN_OUT, RESET_PIN, Avr
 from evoflash.firmware.build import build, build_robot
 from evoflash.firmware.emulate import emulate_chain, emulate_image
-from evoflash.firmware.hardware.board_file import PORTS
+from evoflash.firmware.hardware.board_file import BUILT_IN_BOARDS
 from evoflash.firmware.protocol import STATE_DISARMED, STATE_RUNNING, STATE_STOPPED, STATE_TEST
 from evoflash.hil.monitor import monitor
 from evoflash.hil.validate.harness import hil
@@ -83,7 +83,7 @@ def test_what_does_not_fit_an_uno_is_refused_with_numbers(tmp_path):
 
 def test_a_copied_port_is_a_users_own_board_and_qemu_checks_the_microbits_uart(controller, tmp_path):
     require("qemu-system-arm")
-    file = shutil.copytree(PORTS / "microbit", tmp_path / "my-board") / "board.toml"
+    file = shutil.copytree(BUILT_IN_BOARDS / "microbit", tmp_path / "my-board") / "board.toml"
     file.write_text(file.read_text().replace('"unicorn", machine = "nrf51"', '"qemu", machine = "microbit"'))
     result = hil(controller, emulate=str(file))
     assert (result.passed, result.boards[0].board) == (True, "my-board")

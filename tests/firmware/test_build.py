@@ -5,7 +5,8 @@ import pytest
 from evoflash.common.errors import InputError
 from evoflash.firmware import build as building
 from evoflash.firmware.build import build
-from evoflash.firmware.hardware.board_file import Region, load_board
+from evoflash.firmware.builders.native import Region
+from evoflash.firmware.hardware.board_file import load_board
 from evoflash.hil.validate.harness import hil
 
 from support.boards.altered_images import delay_controller

@@ -10,9 +10,11 @@ from evoflash.circuit.probe_inputs import boundary_vectors, random_vectors
 from evoflash.common.errors import DeviceError
 from evoflash.firmware import protocol
 from evoflash.firmware.emulate import emulate_image
+from evoflash.firmware.emulators.base import Emulator
 from evoflash.firmware.emulators.cortex_m0 import CortexM0, Memory
 from evoflash.firmware.emulators.nrf51 import Nrf51
 from evoflash.firmware.instructions import worst_step_instructions
+from evoflash.firmware.lookup import classes_in
 
 from support.boards.altered_images import patched, step_offset
 
@@ -66,7 +68,8 @@ def test_a_spinning_emulator_dies_with_its_killed_parent(image, tmp_path):
     spinning = patched(image, tmp_path, step_offset(image), struct.pack("<H", 0xE7FE))  # b .
     script = (
         "from pathlib import PosixPath\n"
-        "from evoflash.firmware.emulate import NativeImage, emulate_image\n"
+        "from evoflash.firmware.builders.native import NativeImage\n"
+        "from evoflash.firmware.emulate import emulate_image\n"
         f"with emulate_image({spinning!r}) as board:\n"
         "    print(board.port, flush=True)\n"
         "    board.wait(60)\n"
@@ -85,8 +88,13 @@ def test_a_spinning_emulator_dies_with_its_killed_parent(image, tmp_path):
         assert client.recv(1) == b""
 
 
-def test_the_emulator_imports_nothing_heavy():
-    script = "import sys, evoflash.firmware.emulators.server; print({'numba', 'numpy', 'pydantic'} & set(sys.modules))"
+def test_no_emulator_imports_anything_heavy():
+    script = (
+        "import sys, evoflash.firmware.emulators.process\n"
+        f"for name in {list(classes_in(Emulator, 'emulators'))}:\n"
+        "    __import__(f'evoflash.firmware.emulators.{name}')\n"
+        "print({'numba', 'numpy', 'pydantic'} & set(sys.modules))"
+    )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"
 
 

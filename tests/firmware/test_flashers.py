@@ -4,16 +4,18 @@ import shutil
 import subprocess
 from types import SimpleNamespace
 
+import psutil
 import pytest
 
 from evoflash.common.errors import DeviceError, InputError
-from evoflash.firmware import tools as programs
-from evoflash.firmware.flashers import choose as flashers
-from evoflash.firmware.flashers import usb_ports as serial_ports
+from evoflash.firmware.flashers.base import Flasher
 from evoflash.firmware.flashers.choose import choose_flasher
-from evoflash.firmware.flashers.usb_ports import Place, locate, locate_all
+from evoflash.firmware.hardware import usb_ports
 from evoflash.firmware.hardware.board_file import load_board
 from evoflash.firmware.hardware.robot_file import Module
+from evoflash.firmware.hardware.usb_ports import PortLocation, locate, locate_all
+from evoflash.firmware.inventory import boards
+from evoflash.firmware.tools import Tool
 
 from support.command_line import evoflash
 from support.tools import require
@@ -25,7 +27,7 @@ def plug(monkeypatch):
         ports = [
             SimpleNamespace(device=name, serial_number=serial, location=at) for name, serial, at in devices
         ]
-        monkeypatch.setattr(serial_ports, "comports", lambda: ports)
+        monkeypatch.setattr(usb_ports, "comports", lambda: ports)
 
     return plug
 
@@ -52,10 +54,10 @@ def test_no_port_is_guessed(plug):
 def test_a_probe_must_be_named_and_stays_text():
     board = load_board("microbit")
     with pytest.raises(InputError, match="--probe"):
-        choose_flasher(board, Place("port"))
+        choose_flasher(board, PortLocation("port"))
     with pytest.raises(InputError, match="not a probe"):
-        choose_flasher(board, Place("port"), "1; shutdown")
-    assert choose_flasher(board, Place("port", "9900")).probe == "9900"
+        choose_flasher(board, PortLocation("port"), "1; shutdown")
+    assert choose_flasher(board, PortLocation("port", "9900")).probe == "9900"
 
 
 def test_the_image_goes_to_the_drive_of_that_very_board(image, tmp_path, monkeypatch):
@@ -64,20 +66,20 @@ def test_the_image_goes_to_the_drive_of_that_very_board(image, tmp_path, monkeyp
         drive.mkdir()
         if serial:
             (drive / "DETAILS.TXT").write_text(f"# DAPLink Firmware\r\nUnique ID: {serial}\r\nHIC ID: 1\r\n")
-    monkeypatch.setattr(
-        flashers.psutil, "disk_partitions", lambda: [SimpleNamespace(mountpoint=d) for d in drives]
-    )
-    choose_flasher(load_board("microbit"), Place("port", "9900"), wanted="drive").write(image)
+    monkeypatch.setattr(psutil, "disk_partitions", lambda: [SimpleNamespace(mountpoint=d) for d in drives])
+    choose_flasher(load_board("microbit"), PortLocation("port", "9900"), wanted="drive").write(image)
     assert [file.parent.name for file in tmp_path.glob("*/*.hex")] == ["MICROBIT1"]
     assert (drives[2] / image.hex.name).read_bytes() == image.hex.read_bytes()
     with pytest.raises(DeviceError, match="no MICROBIT drive"):
-        choose_flasher(load_board("microbit"), Place("port", "1"), wanted="drive").write(image)
+        choose_flasher(load_board("microbit"), PortLocation("port", "1"), wanted="drive").write(image)
 
 
-def test_openocd_accepts_the_scripts_and_settings():
+def test_openocd_accepts_the_scripts_and_settings(image, monkeypatch):
     require("openocd")
-    command = choose_flasher(load_board("stm32f405"), Place("port"), "066EFF", "openocd").command("x.hex")
-    assert command[-1] == "program x.hex verify reset exit"
+    command = []
+    monkeypatch.setattr(Flasher, "run", lambda self, words, folder: command.extend(words))
+    choose_flasher(load_board("stm32f405"), PortLocation("port"), "066EFF", "openocd").write(image)
+    assert command[-1] == f"program {image.hex.name} verify reset exit"
     # Everything but the last order, which would look for the probe.
     finished = subprocess.run(
         [*command[:-1], "flash banks; shutdown"], capture_output=True, text=True, timeout=30
@@ -88,7 +90,7 @@ def test_openocd_accepts_the_scripts_and_settings():
 def test_missing_tools_are_named_with_a_way_to_install_them(monkeypatch):
     assert "micropython" in evoflash("boards").stdout
     monkeypatch.setattr(shutil, "which", lambda name: None)
-    uno = next(board for board in programs.boards().boards if board.name == "uno")
-    assert uno.flash == [programs.Tool("avrdude", False, "apt install avrdude")]
+    uno = next(board for board in boards().boards if board.name == "uno")
+    assert uno.flash == [Tool("avrdude", False, "apt install avrdude")]
     with pytest.raises(DeviceError, match="apt install avrdude"):
-        choose_flasher(load_board("uno"), Place("port"))
+        choose_flasher(load_board("uno"), PortLocation("port"))

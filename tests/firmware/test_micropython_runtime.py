@@ -16,7 +16,7 @@ import serial
 from evoflash.common.errors import DeviceError, InputError
 from evoflash.firmware import protocol
 from evoflash.firmware.build import build, build_module
-from evoflash.firmware.flashers.mpremote import is_at_repl
+from evoflash.firmware.builders.python import repl_prompts
 from evoflash.firmware.hardware.robot_file import Module
 from evoflash.hil.monitor import monitor
 from evoflash.hil.validate.harness import hil
@@ -349,7 +349,7 @@ def test_ctrl_c_stops_a_driving_module_and_plain_mpremote_gets_in(tmp_path):
             line.write(b"\x03")
         until(lambda: board.log("reset"))
         assert board.log(MOTOR)[:4] == [0, SAFE_DUTY, FULL_DUTY, SAFE_DUTY]
-        assert not is_at_repl(board.port)
+        assert not repl_prompts(board.port)
         command = [sys.executable, "-m", "mpremote", "connect", board.port, "exec", "print(6 * 7)"]
         assert subprocess.check_output(command, timeout=30).strip() == b"42"
 

@@ -26,8 +26,10 @@ from support.random_circuits import random_circuit, random_mlp_controller
 def build_with_code(controller, folder, monkeypatch, alter):
     """An image that names `controller` in its handshake, but whose controller.c is `alter(original)`."""
 
+    original = native.gather
+
     def gather(*arguments):
-        files, build_hash = sources.gather(*arguments)
+        files, build_hash = original(*arguments)
         return files | {"controller.c": alter(files["controller.c"])}, build_hash
 
     with monkeypatch.context() as patch:
@@ -173,7 +175,7 @@ def test_swapped_boards_fail(tmp_path):
     with FaultyLine(first) as left, FaultyLine(second) as right:
         result = hil(controller, ports=[right.port, left.port])
     assert not result.passed
-    assert result.failure == f"module 0 on {right.port} was flashed as module 1; are the boards swapped?"
+    assert result.failure == f"the board on {right.port} is module 1, not 0; are the ports swapped?"
 
 
 def test_a_closed_loop_of_no_steps_does_not_pass(controller, image, monkeypatch):

@@ -30,11 +30,11 @@ BOOT_NOISE = b"ets Jul 29 2019\r\nrst:0x1\r\n" + random.Random(0).randbytes(300)
 AS_NOBODY = """
 import os, sys
 from evoflash.common.errors import DeviceError
-from evoflash.hil.link.link import Link
+from evoflash.hil.link.link import SerialLink
 if os.getuid() == 0:
     os.setuid(65534)
 try:
-    Link(sys.argv[1])
+    SerialLink(sys.argv[1])
 except DeviceError as error:
     print(error)
 """
@@ -43,7 +43,7 @@ except DeviceError as error:
 @pytest.fixture
 def impatient(monkeypatch):
     """For ports that never answer, where waiting longer changes nothing."""
-    monkeypatch.setattr(link, "PATIENCE_SECONDS", 0.5)
+    monkeypatch.setattr(link, "TIMEOUT_SECONDS", 0.5)
     monkeypatch.setattr(boards, "COMMON_BAUDS", (9600,))
 
 
@@ -196,7 +196,7 @@ def test_closing_lowers_rts_before_dtr():
             happened.append("closed")
 
     with mock.patch.object(link, "open_port", return_value=Line()):
-        link.Link("a port").close()
+        link.SerialLink("a port").close()
     assert happened == [("rts", False), ("dtr", False), "closed"]
 
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from evoflash.circuit.interpreter.machine import Machine
 from evoflash.firmware import protocol
-from evoflash.firmware.builders.sources import gather
+from evoflash.firmware.builders.native import gather
 from evoflash.firmware.hardware.board_file import load_board
 
 from support.tools import require

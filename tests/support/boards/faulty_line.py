@@ -15,7 +15,7 @@ from evoflash.common.errors import DeviceError
 from evoflash.firmware import protocol
 from evoflash.firmware.emulators.cortex_m0 import Memory
 from evoflash.firmware.emulators.nrf51 import Nrf51
-from evoflash.firmware.flashers.usb_ports import BAUD
+from evoflash.firmware.hardware.usb_ports import BAUD
 from evoflash.hil.link.open_port import COMMON_BAUDS
 
 from support.boards.altered_images import step_offset

@@ -4,17 +4,18 @@ import os
 import shutil
 import signal
 import struct
-import subprocess
-import sys
 import time
 from contextlib import contextmanager
+from functools import partial
 from typing import NamedTuple
 
 from evoflash.circuit.builder import Builder
 from evoflash.circuit.channels import Channel, Interface
 from evoflash.circuit.controller import Controller
 from evoflash.firmware import protocol
-from evoflash.hil.link.link import Link
+from evoflash.firmware.emulators.micropython import serve_folder
+from evoflash.firmware.emulators.process import in_own_process
+from evoflash.hil.link.link import SerialLink
 
 from support.tools import require
 
@@ -46,7 +47,7 @@ def until(condition, seconds=15):
 class Bench:
     def __init__(self, folder, process):
         self.folder, self.files, self._process = folder, folder / "files", process
-        self.port = process.stdout.readline().strip()
+        self.port = process.stdout.readline().decode().strip()
         self.link = None
 
     def set_pin(self, pin, level):
@@ -67,7 +68,7 @@ class Bench:
     def hello(self):
         self.hang_up()
         time.sleep(0.3)  # until main.py runs, a 0x03 is Ctrl-C
-        self.link = Link(self.port)
+        self.link = SerialLink(self.port)
         return self.ask(protocol.HELLO, b"\x01", protocol.IDENTITY_BYTES)
 
     def hang_up(self):
@@ -93,8 +94,7 @@ def bench(folder, image=None, pins=None):
         shutil.copy(file, folder / "files")
     for pin, level in (pins or {}).items():
         (folder / f"pin_{pin}").write_text(str(level))
-    command = [sys.executable, "-P", "-m", "evoflash.firmware.emulators.micropython.server", "pty", folder]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:
+    with in_own_process(partial(serve_folder, folder, on_pty=True)) as process:
         board = Bench(folder, process)
         try:
             yield board

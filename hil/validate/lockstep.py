@@ -12,14 +12,14 @@ from ...circuit.controller import Controller
 from ...circuit.interpreter.machine import Machine
 from ...common.progress import Progress, silent
 from ..link.link import window
-from ..link.session import Boards
+from ..link.session import Session
 from .timing import Pace, Times
 from .trace import Trace
 
 PROGRESS_EVERY = 50
-TIME_BYTES = 4  # the end of a step's reply; all before it is compared
 
 Values = NDArray[np.integer[Any]]
+Replies = list[tuple[bytes, int]]
 
 
 @dataclass(frozen=True)
@@ -40,8 +40,8 @@ class Mismatch:
         )
 
 
-class Comparison:
-    """`seated` are the modules of `boards`, in their order; the others are only simulated.
+class Lockstep:
+    """`assigned` are the modules of the session's boards, in their order; the others are only simulated.
 
     `timed` are the modules whose clocks tell real time.
     """
@@ -49,8 +49,8 @@ class Comparison:
     def __init__(
         self,
         controller: Controller,
-        boards: Boards,
-        seated: Sequence[int],
+        session: Session,
+        assigned: Sequence[int],
         modules: int,
         timed: Sequence[int] = (),
         pace: Pace | None = None,
@@ -60,12 +60,13 @@ class Comparison:
         self.steps = self.mismatches = 0
         self.first_mismatch: Mismatch | None = None
         self.failing_trace: Trace | None = None
-        self.device_times = [Times() for _ in seated]
+        self.device_times = [Times() for _ in assigned]
         self.link_times = Times()
-        self._interface, self._boards, self._seated = controller.interface, boards, seated
+        self._interface, self._session, self._assigned = controller.interface, session, assigned
+        self._outputs = len(controller.interface.outputs)
         self._simulator = Machine(controller.circuit, owners=[0] * modules)
         self._timed, self._pace, self._progress = timed, pace, progress
-        self._histories = [bytearray() for _ in seated]
+        self._histories = [bytearray() for _ in assigned]
         self._stage, self._part, self._step = "", "", 0
 
     @property
@@ -75,8 +76,8 @@ class Comparison:
     def begin(self, stage: str, part: str = "") -> None:
         """Resets boards and simulator. The parts of a stage, such as its trials, share a line of progress."""
         self._stage, self._part, self._step = stage, part, 0
-        self._histories = [bytearray() for _ in self._seated]
-        self._boards.reset()
+        self._histories = [bytearray() for _ in self._assigned]
+        self._session.begin_test()
         self._simulator.reset()
         if self._pace:
             self._pace.start()
@@ -84,43 +85,42 @@ class Comparison:
     def step(self, inputs: Values) -> Values:
         """From every module's inputs to its outputs: a board's own, where there is a board."""
         rows = inputs.astype("<i2")
-        requests = [rows[module].tobytes() for module in self._seated]
+        requests = [rows[module].tobytes() for module in self._assigned]
         if self._pace:
             self._pace.wait()
         sent = time.perf_counter_ns()
-        self._boards.send_step(requests)
-        replies = self._boards.receive_step()
+        self._session.send_step(requests)
+        replies = self._session.receive_step(self._outputs)
         round_trip = (time.perf_counter_ns() - sent) // 1000
         if self._pace:
             self._pace.finish_step()
         outputs, slowest = self._compare(inputs, requests, replies)
         self.link_times.add(max(0, round_trip - slowest))
-        for module, reply in zip(self._seated, replies, strict=True):
-            outputs[module] = np.frombuffer(reply, "<i2", outputs.shape[1])
+        for module, (found, _) in zip(self._assigned, replies, strict=True):
+            outputs[module] = np.frombuffer(found, "<i2", self._outputs)
         return outputs
 
     def stream(self, rows: Values) -> None:
         """Gives every module these inputs, one row a step, without waiting for each reply."""
-        requests = [[row.tobytes()] * len(self._seated) for row in rows.astype("<i2")]
+        requests = [[row.tobytes()] * len(self._assigned) for row in rows.astype("<i2")]
         ahead = window(2 * rows.shape[1])
         for request in requests[:ahead]:
-            self._boards.send_step(request)
+            self._session.send_step(request)
         for step, row in enumerate(rows):
-            replies = self._boards.receive_step()
+            replies = self._session.receive_step(self._outputs)
             if step + ahead < len(requests):
-                self._boards.send_step(requests[step + ahead])
+                self._session.send_step(requests[step + ahead])
             self._compare(row, requests[step], replies)
 
     def trace(self, board: int) -> Trace:
-        return Trace.of(self._check, self._seated[board], self._interface, bytes(self._histories[board]))
+        return Trace.of(self._check, self._assigned[board], self._interface, bytes(self._histories[board]))
 
-    def _compare(self, inputs: Values, requests: list[bytes], replies: list[bytes]) -> tuple[Values, int]:
+    def _compare(self, inputs: Values, requests: list[bytes], replies: Replies) -> tuple[Values, int]:
         """The simulator's outputs, and the slowest board's microseconds."""
         outputs = self._simulator.step(inputs).astype("<i2")
         checksums, slowest = self._simulator.checksums(), 0
-        for board, module in enumerate(self._seated):
-            reply = replies[board]
-            found, microseconds = reply[:-TIME_BYTES], int.from_bytes(reply[-TIME_BYTES:], "little")
+        for board, module in enumerate(self._assigned):
+            found, microseconds = replies[board]
             expected = outputs[module].tobytes() + checksums[module].to_bytes(2, "little")
             self._histories[board] += requests[board] + found + expected
             self.device_times[board].add(microseconds)

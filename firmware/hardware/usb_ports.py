@@ -9,7 +9,7 @@ from serial import Serial
 from serial.tools.list_ports import comports
 
 from ...common.errors import DeviceError, InputError
-from ..hardware.robot_file import Module
+from .module import Module
 
 BAUD = 115_200
 
@@ -19,14 +19,14 @@ def is_url(port: str) -> bool:
 
 
 def device_of(port: str) -> str:
-    """The same for two spellings of one port."""
+    """A name that is the same for any two spellings of one port."""
     if not is_url(port):
         return os.path.realpath(port)
     return port.partition("?")[0].replace("://localhost:", "://127.0.0.1:")
 
 
 def close_port(line: Serial) -> None:
-    """Windows would drop DTR before RTS, which resets an ESP32; and that looks like power-on, so it autostarts."""
+    """Lowers RTS first. Windows would lower DTR first, which resets an ESP32 and lets it autostart."""
     with suppress(OSError):  # not every port has these lines
         line.rts = False
         line.dtr = False
@@ -38,7 +38,7 @@ def close_port(line: Serial) -> None:
 
 
 @dataclass(frozen=True)
-class Place:
+class PortLocation:
     """A USB device is known by its serial number or, if that is not its alone, by its socket."""
 
     port: str
@@ -47,52 +47,49 @@ class Place:
 
     def current_port(self) -> str:
         if self.usb_serial is not None:
-            return _only(
-                [found.device for found in comports() if found.serial_number == self.usb_serial], self
-            )
+            return _only_port("serial_number", self.usb_serial, "the USB serial number")
         if self.usb_location is not None:
-            return _only([found.device for found in comports() if found.location == self.usb_location], self)
+            return _only_port("location", self.usb_location, "USB socket")
         return self.port
 
     def absolute_port(self) -> str:
-        """For a tool that runs in another folder. COM3 and the like are no paths."""
+        """The current port, for a tool that runs in another folder. A name such as COM3 stays as it is."""
         port = self.current_port()
         return str(Path(port).absolute()) if Path(port).exists() else port
 
 
-def locate(module: Module) -> Place:
+def locate(module: Module) -> PortLocation:
     if module.usb_serial is not None:
-        return Place(Place("", module.usb_serial).current_port(), module.usb_serial)
+        return PortLocation(PortLocation("", module.usb_serial).current_port(), module.usb_serial)
     if module.port is None:
         who = "the module" if module.id is None else f"module {module.id}"
         raise InputError(f"{who} needs a port or a usb_serial; `evoflash boards` lists what is plugged in")
     if is_url(module.port):
-        return Place(module.port)
+        return PortLocation(module.port)
     attached = comports()
     serials = [found.serial_number for found in attached]
     for found in attached:
         if os.path.realpath(found.device) == os.path.realpath(module.port):
             if found.serial_number and serials.count(found.serial_number) == 1:
-                return Place(module.port, found.serial_number)
-            return Place(module.port, None, found.location)
-    return Place(module.port)
+                return PortLocation(module.port, found.serial_number)
+            return PortLocation(module.port, None, found.location)
+    return PortLocation(module.port)
 
 
-def locate_all(modules: list[Module]) -> list[Place]:
-    places = [locate(module) for module in modules]
-    devices = [device_of(place.port) for place in places]
+def locate_all(modules: list[Module]) -> list[PortLocation]:
+    locations = [locate(module) for module in modules]
+    devices = [device_of(place.port) for place in locations]
     for index, device in enumerate(devices):
         if device in devices[:index]:
-            raise InputError(f"modules {devices.index(device)} and {index} are both on {places[index].port}")
-    return places
+            raise InputError(
+                f"modules {devices.index(device)} and {index} are both on {locations[index].port}"
+            )
+    return locations
 
 
-def _only(devices: list[str], place: Place) -> str:
+def _only_port(attribute: str, value: str, label: str) -> str:
+    devices = [found.device for found in comports() if getattr(found, attribute) == value]
     if len(devices) == 1:
         return devices[0]
-    what = (
-        f"the USB serial number {place.usb_serial}"
-        if place.usb_serial
-        else f"USB socket {place.usb_location}"
-    )
-    raise DeviceError(f"{' and '.join(devices)} share {what}" if devices else f"no serial port has {what}")
+    owners = f"{' and '.join(devices)} share" if devices else "no serial port has"
+    raise DeviceError(f"{owners} {label} {value}")
