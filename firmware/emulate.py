@@ -103,6 +103,6 @@ def emulate_bootloader(image: Image, bootloader: PathLike) -> AbstractContextMan
 
 def emulator_of(board: Board) -> type[Emulator]:
     if board.emulator is None:
-        raise InputError(f"the board {board.name} has no emulator; give the --port of a real one")
+        raise InputError(f"the board {board.name} has no emulator; `run` and `hil` can take a --port")
     key = f"{board.folder / BOARD_FILE}: emulator.program"
     return find_class(Emulator, "emulators", board.emulator.program, key)

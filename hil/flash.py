@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from tempfile import TemporaryDirectory
-from typing import Literal
+from typing import Literal, Unpack
 
 from ..circuit.controller import ControllerLike, as_controller
 from ..common.errors import DeviceError, EvoflashError, InputError
@@ -16,7 +16,7 @@ from ..firmware.build import build_module
 from ..firmware.flashers.base import Flasher
 from ..firmware.flashers.choose import choose_flasher
 from ..firmware.flashers.user_file import blaming_the_flasher
-from ..firmware.hardware.board_file import Board, load_board
+from ..firmware.hardware.board_file import Board, BuildOptions, load_board
 from ..firmware.hardware.module import Module
 from ..firmware.hardware.robot_file import RobotLike, choose_modules, load_robot
 from ..firmware.hardware.usb_ports import PortLocation, is_url, locate, locate_all
@@ -71,10 +71,9 @@ def flash(
     module: int | None = None,
     probe: str | None = None,
     tool: str | None = None,
-    optimize: str | None = None,
-    compiler: str | None = None,
     force: bool = False,
     progress: Progress = silent,
+    **options: Unpack[BuildOptions],
 ) -> FlashResult:
     """Flashes the `board` on `port`, without wiring; or each module of `robot`, or only its `module`.
 
@@ -90,10 +89,7 @@ def flash(
     flashers = choose_flashers(modules, tool)
     progress("building")
     with TemporaryDirectory(prefix="evoflash-") as out:
-        images = [
-            build_module(controller, each, f"{out}/{each.id}", optimize=optimize, compiler=compiler)
-            for each in modules
-        ]
+        images = [build_module(controller, each, f"{out}/{each.id}", **options) for each in modules]
         for other in load_robot(robot).modules if robot else ():
             if module not in (None, other.id):
                 with suppress(DeviceError, InputError):  # with one cable, the others are out of reach

@@ -53,13 +53,10 @@ class LibraryBoard(Board):
         files = {out / LIBRARY / name: text.encode() for name, text in texts.items()}
         write_image(files, out / LIBRARY, self.name, controller.hash)
         return LibraryImage(
-            board=self.name,
-            board_reference=self.reference,
-            module=module.id,
+            **self.image_fields(controller, module),
             library=out / LIBRARY,
             flash_bytes=None,
             ram_bytes=None,
-            controller_hash=controller.hash,
             build_hash=build_hash,
             crc=0,
         )

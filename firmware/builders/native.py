@@ -137,9 +137,7 @@ class NativeBoard(Board):
         paths = {kind: out / f"{self.name}.{kind}" for kind in contents}
         write_image({paths[kind]: contents[kind] for kind in paths}, out, self.name, controller.hash)
         return NativeImage(
-            board=self.name,
-            board_reference=self.reference,
-            module=module.id,
+            **self.image_fields(controller, module),
             optimize=goal,
             compiler=tool.name,
             **paths,
@@ -148,7 +146,6 @@ class NativeBoard(Board):
             stack_bytes=stack_bytes,
             flash_capacity=self.flash.size,
             ram_capacity=self.ram.size,
-            controller_hash=controller.hash,
             build_hash=build_hash,
             crc=zlib.crc32(flash),
         )

@@ -80,24 +80,19 @@ class PythonBoard(Board):
         settings = _settings(controller, self, wire(controller, self, module))
         settings |= {"HOOKS": HOOKS in texts, "FILES": names}
         build_hash = hashlib.sha256(repr((texts, settings)).encode()).digest()[: protocol.BUILD_HASH_BYTES]
-        settings |= {
-            "BUILD_HASH": build_hash,
-            "MODULE": protocol.ANY_MODULE if module.id is None else module.id,
-        }
+        module_id = protocol.ANY_MODULE if module.id is None else module.id
+        settings |= {"BUILD_HASH": build_hash, "MODULE": module_id}
         texts[CONFIG] = "".join(f"{name} = {value!a}\n" for name, value in settings.items())
 
         files = {out / self.name / name: texts[name].encode() for name in names}
         write_image(files, out, self.name, controller.hash)
         whole = b"".join(files.values())
         return PythonImage(
-            board=self.name,
-            board_reference=self.reference,
-            module=module.id,
+            **self.image_fields(controller, module),
             optimize=optimize,
             sources=list(files),
             flash_bytes=len(whole),
             ram_bytes=plan.table_bytes + sum(array.bytes for array in {*plan.state, *plan.places}),
-            controller_hash=controller.hash,
             build_hash=build_hash.hex(),
             crc=zlib.crc32(whole),
         )

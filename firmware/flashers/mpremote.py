@@ -7,7 +7,6 @@ from contextlib import suppress
 from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import NamedTuple
 
 from ...codegen.micropython.render import COMMENT_FORM
 from ...common.errors import DeviceError, InputError
@@ -33,36 +32,30 @@ print(repr((names, main, module)))
 """
 
 
-class Contents(NamedTuple):
-    names: list[str]
-    has_users_main: bool
-    module: int | None
-
-
 class Mpremote(Flasher):
     def write(self, image: Image) -> None:
         """Removes main.py first and puts it back last, so that a board with half an image starts nothing."""
-        found = self._survey()
+        names, has_users_main, _ = self._survey()
         steps = []
-        if found.has_users_main:
-            spare = next(name for n in count(1) if (name := f"main_saved_{n}.py") not in found.names)
+        if has_users_main:
+            spare = next(name for n in count(1) if (name := f"main_saved_{n}.py") not in names)
             steps.append(_rename(MAIN, spare))
-        elif MAIN in found.names:
+        elif MAIN in names:
             steps.append(["rm", f":{MAIN}"])
         steps += [["cp", file.name, f":{DRAFT if file.name == MAIN else file.name}"] for file in image.files]
         self._mpremote(image.files[0].parent, [*steps, _rename(DRAFT, MAIN), ["reset"]])
 
     def stored_module(self) -> int | None:
-        found = self._survey()
-        if found.has_users_main:
+        _, has_users_main, module = self._survey()
+        if has_users_main:
             raise InputError(
                 f"the board on {self.location.port} has a main.py that evoflash did not write, so nothing "
                 "was flashed. `evoflash flash --force` keeps it on the board as main_saved_N.py"
             )
-        return None if found.module == ANY_MODULE else found.module
+        return None if module == ANY_MODULE else module
 
-    def _survey(self) -> Contents:
-        """Stops whatever the board runs, and leaves it at the REPL."""
+    def _survey(self) -> tuple[list[str], bool, int | None]:
+        """The board's file names, whether its main.py is the user's, and its module id. Stops its program."""
         self._reach_repl()
         with TemporaryDirectory(prefix="evoflash-") as empty:
             answer = self._mpremote(Path(empty), [["exec", SURVEY]])
@@ -71,7 +64,7 @@ class Mpremote(Flasher):
         except (ValueError, SyntaxError, IndexError, TypeError) as error:
             port = self.location.port
             raise DeviceError(f"cannot list the files on {port}: it said {answer[-200:]!r}") from error
-        return Contents(names, main is not None and not is_untouched(main, COMMENT_FORM), module)
+        return names, main is not None and not is_untouched(main, COMMENT_FORM), module
 
     def _mpremote(self, folder: Path, steps: list[list[str]]) -> str:
         command = [sys.executable, "-P", "-m", "mpremote", "connect", f"port:{self.location.absolute_port()}"]

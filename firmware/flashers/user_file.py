@@ -5,8 +5,9 @@ import sys
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
+from importlib.machinery import ModuleSpec, SourceFileLoader
+from importlib.util import module_from_spec
 from pathlib import Path
-from types import ModuleType
 
 from ...common.errors import EvoflashError, InputError
 from ...common.files import MAX_SOURCE_BYTES, read_text, suggest
@@ -18,7 +19,8 @@ def load_flasher(name: str, folder: Path) -> type[Flasher]:
     file, _, class_name = name.rpartition(":") if ".py:" in name else (name, "", "")
     path = folder / file
     source = read_text(path, MAX_SOURCE_BYTES)
-    module = ModuleType(f"evoflash_flasher_{path.stem}")
+    loader = SourceFileLoader(f"evoflash_flasher_{path.stem}", str(path))
+    module = module_from_spec(ModuleSpec(loader.name, loader))
     module.__file__ = str(path)
     sys.modules[module.__name__] = module  # where pydantic and dataclasses look up its annotations
     with blaming_the_flasher(name, folder, InputError):

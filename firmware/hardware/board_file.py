@@ -2,7 +2,7 @@
 
 import re
 from pathlib import Path
-from typing import NamedTuple, TypedDict
+from typing import Any, NamedTuple, TypedDict
 
 from pydantic import ConfigDict, Field
 
@@ -65,6 +65,11 @@ class Board(Options):
 
     def build(self, controller: Controller, module: Module, out: Path, options: BuildOptions) -> Image:
         raise NotImplementedError
+
+    def image_fields(self, controller: Controller, module: Module) -> dict[str, Any]:
+        """The fields of an `Image` that every kind fills alike."""
+        names = {"board": self.name, "board_reference": self.reference}
+        return {**names, "module": module.id, "controller_hash": controller.hash}
 
     def build_tool(self) -> Tool | None:
         return None

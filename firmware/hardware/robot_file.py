@@ -39,15 +39,10 @@ def load_robot(robot: RobotLike) -> RobotConfig:
     if isinstance(tables.get("module"), dict):
         raise InputError(f"{file}: each module starts with [[module]], in double brackets")
     document = validate_table(_Document, tables, file)
-    modules = [
-        _located(
-            validate_table(
-                Module, _merged({"id": index, **document.defaults}, table), file, f"module[{index}]"
-            ),
-            file,
-        )
-        for index, table in enumerate(document.module)
-    ]
+    modules = []
+    for index, table in enumerate(document.module):
+        keys = _merged({"id": index, **document.defaults}, table)
+        modules.append(_located(validate_table(Module, keys, file, f"module[{index}]"), file))
     modules.sort(key=lambda module: module.id or 0)
     if fault := _fault(modules):
         raise InputError(f"{file}: {fault}")

@@ -191,7 +191,10 @@ class SerialLink:
         self.traffic.retries += 1
         self._excess_retries += self._has_answered
         if self._excess_retries > RESERVE_RETRIES:
-            raise self._too_noisy()
+            raise DeviceError(
+                f"link fault on {self.port}: the line loses more than a frame in {BYTES_PER_RETRY} bytes "
+                f"({self.traffic.retries} retries so far), so the controller cannot be judged; check the cable"
+            )
         request.repeated = True
         self._transmit(request, delimit=True)
 
@@ -207,12 +210,6 @@ class SerialLink:
 
     def _unplugged(self, error: OSError) -> DeviceError:
         return DeviceError(f"lost the link to {self.port}; was it unplugged? ({error})")
-
-    def _too_noisy(self) -> DeviceError:
-        return DeviceError(
-            f"link fault on {self.port}: the line loses more than a frame in {BYTES_PER_RETRY} bytes "
-            f"({self.traffic.retries} retries so far), so the controller cannot be judged; check the cable"
-        )
 
     def _no_answer(self) -> DeviceError:
         if not self._has_answered:

@@ -36,15 +36,11 @@ def assign_boards(
 ) -> list[Slot]:
     if not (ports or emulate or robot):
         raise InputError("give the ports of boards, a robot file, or a board to emulate")
-    check_port_count(ports, modules)
     if robot and len(robot.modules) > modules:
         raise InputError(
             f"{robot.file} has {len(robot.modules)} modules, but the task has only {modules}; set task.modules"
         )
-    if robot and len(ports) > len(robot.modules):
-        raise InputError(
-            f"{len(ports)} ports were given, but the robot file has {len(robot.modules)} module(s)"
-        )
+    check_port_count(ports, len(robot.modules) if robot else modules)
     named: Sequence[str | None] = ports or [_port_of(module) for module in (robot.modules if robot else ())]
     otherwise = EMULATE + load_board(emulate).reference if emulate else SIMULATE
     slots = []

@@ -79,3 +79,24 @@ def test_bad_options_are_named(controller, tmp_path):
         build(controller, tmp_path, board="micro:bit")
     with pytest.raises(InputError, match="module id"):
         build(controller, tmp_path, module=255)
+    with pytest.raises(TypeError, match="optimise"):
+        build(controller, tmp_path, optimise="size")
+
+
+@pytest.mark.parametrize(
+    ("keys", "complaint"),
+    [
+        ('kind = "pyton"', "kind cannot be 'pyton'; did you mean 'python'"),
+        ('kind = "sources"', "kind cannot be 'sources'; choose from library, native, python"),
+        (
+            'kind = "python"\nemulator.program = "qem"',
+            "emulator.program cannot be 'qem'; did you mean 'qemu'",
+        ),
+        ('kind = "python"\nemulator.program = "host"', r"has no \.bin file"),
+    ],
+)
+def test_a_wrong_kind_or_emulator_is_named(controller, tmp_path, keys, complaint):
+    (tmp_path / "mine").mkdir()
+    (tmp_path / "mine" / "board.toml").write_text(f'description = ""\n{keys}')
+    with pytest.raises(InputError, match=complaint):
+        hil(controller, emulate=str(tmp_path / "mine"))
