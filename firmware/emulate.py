@@ -8,15 +8,15 @@ from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from ..circuit.controller import ControllerLike
 from ..common.errors import DeviceError, InputError
 from ..common.files import PathLike
-from .build import temporary_image
 from .emulators.base import Emulator
 from .emulators.process import in_own_process
 from .hardware.board_file import BOARD_FILE, DEFAULT_BOARD, Board, load_board
 from .image import Image
 from .lookup import find_class
+lazy from ..circuit.controller import ControllerLike
+lazy from .build import temporary_image
 
 # A crashing emulator closes its socket a moment before it exits.
 LAST_WORDS_SECONDS = 0.3

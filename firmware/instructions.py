@@ -6,7 +6,7 @@ import numpy as np
 lazy from unicorn import UC_HOOK_BLOCK, arm_const
 lazy from unicorn.arm_const import UC_ARM_REG_LR, UC_ARM_REG_R0, UC_ARM_REG_R1, UC_ARM_REG_R2
 
-from ..circuit.controller import Controller, ControllerLike, as_controller
+from ..circuit.controller import ControllerLike, as_controller
 from ..circuit.probe_inputs import boundary_vectors, random_vectors
 from ..common.errors import InputError
 from .builders import elf
@@ -19,7 +19,7 @@ SCRATCH = 0x30000000
 BUFFER_BYTES = 0x1000
 CORES = {"cortex_m0": "UC_CPU_ARM_CORTEX_M0", "cortex_m4": "UC_CPU_ARM_CORTEX_M4"}
 FIRST_HALF_OF_WIDE_INSTRUCTION = 0xE8  # and above, in a halfword's high byte
-_counts: dict[str, int | None] = {}  # by build hash, since counting is slow
+_counts: dict[str, int] = {}  # by build hash, since counting is slow
 
 
 def worst_step_instructions(controller: ControllerLike, image: Image) -> int | None:
@@ -31,12 +31,8 @@ def worst_step_instructions(controller: ControllerLike, image: Image) -> int | N
     controller = as_controller(controller)
     if controller.hash != image.controller_hash:
         raise InputError(f"the image for {image.board} was built from another controller")
-    if image.build_hash not in _counts:
-        _counts[image.build_hash] = _count(controller, image)
-    return _counts[image.build_hash]
-
-
-def _count(controller: Controller, image: Image) -> int | None:
+    if image.build_hash in _counts:
+        return _counts[image.build_hash]
     chip = load_board(image.board_reference).core()
     if chip is None or chip.cpu not in CORES:
         return None
@@ -72,4 +68,4 @@ def _count(controller: Controller, image: Image) -> int | None:
     for row in np.concatenate([boundary_vectors(controller.interface), random_vectors(controller.interface)]):
         core.uc.mem_write(inputs, row.astype("<i2").tobytes())
         worst = max(worst, call("controller_step"))
-    return worst
+    return _counts.setdefault(image.build_hash, worst)

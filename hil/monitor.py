@@ -20,6 +20,7 @@ from .link.session import Session, Status, connect
 
 ROUND_SECONDS = 0.05
 HEARTBEAT_MS = 600  # room for one repeated request
+COLUMNS = ("module", "sample", "state", "steps", "overruns", "missed_messages")
 
 
 @dataclass(kw_only=True)
@@ -61,23 +62,24 @@ def monitor(
     file = None if csv is None else Path(csv)
     if file and file.exists():
         raise InputError(f"{file} exists; move it away, or choose another name")
+    names = [channel.name for channel in (*controller.interface.inputs, *controller.interface.outputs)]
     failure = None
     with _connected(modules) as session, suppress(KeyboardInterrupt):
         statuses = [ModuleStatus(port=link.port) for link in session.links]
         _check_identity(controller, session)
-        with _recording(file, controller) if file else nullcontext() as recorder:
+        with _new_csv(file, names) if file else nullcontext() as recording:
             if arm:
                 _clear_stops(session)
-            if recorder:
-                session.start_telemetry(every, recorder.channels)
+            if recording:
+                session.start_telemetry(every, len(names))
             start = time.monotonic()
             if arm:
                 session.arm(HEARTBEAT_MS)
             while True:
                 for module, heard in enumerate(session.status()):
                     statuses[module] = replace(statuses[module], **vars(heard))
-                    if recorder:
-                        recorder.write(session, module, statuses[module])
+                    if recording:
+                        _record(recording, session, module, statuses[module])
                 progress("armed" if arm else "watching", note=_summary(statuses))
                 failure = _failure(statuses) if arm else None
                 if failure or (seconds is not None and time.monotonic() - start >= seconds):
@@ -86,30 +88,24 @@ def monitor(
     return MonitorResult(statuses, failure, file)
 
 
-class _Recorder:
-    def __init__(self, stream: TextIO, controller: Controller) -> None:
-        channels = (*controller.interface.inputs, *controller.interface.outputs)
-        self.channels = len(channels)
-        self._stream, self._rows = stream, csv.writer(stream, lineterminator="\n")
-        names = [spreadsheet_text(channel.name) for channel in channels]
-        self._rows.writerow(["module", "sample", "state", "steps", "overruns", "missed_messages", *names])
-
-    def write(self, session: Session, module: int, status: ModuleStatus) -> None:
-        for counter, sample, values in session.samples(module):
-            status.dropped_samples += (counter - status.samples - status.dropped_samples) & 0xFFFF
-            number = status.samples + status.dropped_samples
-            counts = sample.steps, sample.overruns, sample.missed_messages
-            self._rows.writerow([module, number, sample.state, *counts, *values])
-            status.samples += 1
-        self._stream.flush()
+def _record(stream: TextIO, session: Session, module: int, status: ModuleStatus) -> None:
+    rows = csv.writer(stream, lineterminator="\n")
+    for counter, sample, values in session.samples(module):
+        status.dropped_samples += (counter - status.samples - status.dropped_samples) & 0xFFFF
+        number = status.samples + status.dropped_samples
+        counts = sample.steps, sample.overruns, sample.missed_messages
+        rows.writerow([module, number, sample.state, *counts, *values])
+        status.samples += 1
+    stream.flush()
 
 
 @contextmanager
-def _recording(file: Path, controller: Controller) -> Iterator[_Recorder]:
+def _new_csv(file: Path, names: list[str]) -> Iterator[TextIO]:
     try:
         file.parent.mkdir(parents=True, exist_ok=True)
         with file.open("x", encoding="utf-8", newline="") as stream:
-            yield _Recorder(stream, controller)
+            csv.writer(stream, lineterminator="\n").writerow([*COLUMNS, *map(spreadsheet_text, names)])
+            yield stream
     except OSError as error:
         raise InputError(f"cannot write {file}: {error.strerror}") from error
 

@@ -14,20 +14,15 @@ lazy from ...hil.monitor import MonitorResult
 def inventory(found: Inventory, as_json: bool) -> None:
     lines = []
     for board in found.boards:
-        uses = {
-            "build": [board.build] if board.build else [],
-            "emulate": [board.emulate] if board.emulate else [],
-            "flash": board.flash,
-        }
         lines.append((board.name, board.description))
-        lines += [(f"  {use}", " or ".join(map(_tool, tools))) for use, tools in uses.items() if tools]
+        for use, tools in (("build", [board.build]), ("emulate", [board.emulate]), ("flash", board.flash)):
+            if text := " or ".join(_tool(tool) for tool in tools if tool):
+                lines.append((f"  {use}", text))
     for port in found.ports:
         lines.append(("port", f"{port.port}  usb_serial {port.usb_serial or 'none'}  {port.description}"))
-    show(
-        asdict(found),
-        lines if found.ports else [*lines, ("port", "no USB serial port is plugged in")],
-        as_json,
-    )
+    if not found.ports:
+        lines.append(("port", "no USB serial port is plugged in"))
+    show(asdict(found), lines, as_json)
 
 
 def image(built: Image, as_json: bool) -> None:
@@ -43,11 +38,8 @@ def images(built: Sequence[Image], as_json: bool) -> None:
 
 def flashed(result: FlashResult, as_json: bool) -> None:
     passed = all(module.outcome == "flashed" for module in result.modules)
-    show(
-        {"passed": passed} | asdict(result),
-        [(module.board, str(module)) for module in result.modules],
-        as_json,
-    )
+    lines = [(module.board, str(module)) for module in result.modules]
+    show({"passed": passed} | asdict(result), lines, as_json)
 
 
 def monitored(result: MonitorResult, as_json: bool) -> None:

@@ -37,9 +37,9 @@ class Compiler:
 
     def run(self, arguments: Sequence[str], folder: Path) -> None:
         # Relative names and a fixed compilation folder keep the scratch path out of the ELF file.
-        place = "-fdebug-compilation-dir=." if self.is_zig else "-gno-record-gcc-switches"
-        hide = [] if self.is_zig else [f"-fdebug-prefix-map={folder.resolve()}=."]
-        _run_compiler([*self.command, *self.flags, place, *hide, *arguments], folder, self.name)
+        for_gcc = ["-gno-record-gcc-switches", f"-fdebug-prefix-map={folder.resolve()}=."]
+        hide = ["-fdebug-compilation-dir=."] if self.is_zig else for_gcc
+        _run_compiler([*self.command, *self.flags, *hide, *arguments], folder, self.name)
 
 
 def zig(target: str, cpu: str) -> Compiler:

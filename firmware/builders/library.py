@@ -4,7 +4,6 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from ...circuit.controller import Controller
 from ...common.errors import InputError
 from ...common.files import read_text
 from ..hardware.board_file import Board, BuildOptions
@@ -12,6 +11,7 @@ from ..hardware.module import Module
 from ..hardware.wiring import ModuleWiring, wire
 from ..image import Image
 from ..image_folder import LIBRARY, write_image
+lazy from ...circuit.controller import Controller
 lazy from .sources import runtime_sources, with_identity
 
 MANIFEST = "library.properties"

@@ -6,11 +6,10 @@ import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from pydantic import Field
 
-from ...circuit.controller import Controller
 from ...common.errors import DeviceError, InputError
 from ...common.files import read_text
 from ...common.schema import Options
@@ -21,6 +20,7 @@ from ..image import Image
 from ..image_folder import write_image
 from ..tools import Tool
 from .intel_hex import intel_hex
+lazy from ...circuit.controller import Controller
 lazy from ...codegen.c.tune import GOALS, tune
 lazy from ...codegen.export import c_plan
 lazy from . import elf
@@ -117,13 +117,13 @@ class NativeBoard(Board):
                 try:
                     program = _link(tool, sources, LEVELS[goal], Path(scratch), module.hooks)
                 except DeviceError:
-                    _check_tables(controller, self, optimize or "size")
+                    self._check_tables(controller, optimize or "size")
                     raise
                 origin, flash = elf.flash_contents(program)
                 stack_bytes = elf.stack_bound(program)
                 ram_bytes = elf.static_ram_bytes(program) + stack_bytes
                 linked = program.read_bytes()
-            shortage = _shortage(self, len(flash), ram_bytes, stack_bytes)
+            shortage = self._shortage(len(flash), ram_bytes, stack_bytes)
             if not shortage:
                 break
         else:
@@ -134,7 +134,7 @@ class NativeBoard(Board):
             )
 
         contents = {"elf": linked, "hex": intel_hex(origin, flash).encode(), "bin": flash}
-        paths = {kind: out / f"{self.name}.{kind}" for kind in contents}
+        paths: dict[str, Any] = {kind: out / f"{self.name}.{kind}" for kind in contents}
         write_image({paths[kind]: contents[kind] for kind in paths}, out, self.name, controller.hash)
         return NativeImage(
             **self.image_fields(controller, module),
@@ -150,6 +150,11 @@ class NativeBoard(Board):
             crc=zlib.crc32(flash),
         )
 
+    def source_file(self, name: str) -> Path:
+        """The file in the board's folder, or else evoflash's own, such as cortex_m/start.c."""
+        own, shared = self.folder / name, BUILT_IN_BOARDS / name
+        return shared if shared.is_file() and not own.is_file() else own
+
     def _compiler(self, choice: str | None) -> Compiler:
         if choice == "zig" or (choice is None and self.target is not None):
             if self.target is None or self.cpu is None:
@@ -159,6 +164,24 @@ class NativeBoard(Board):
         if program is None:
             raise InputError(f"the board.toml of {self.name} names no gcc")
         return gnu(program, self.gcc_flags, self.name)
+
+    def _check_tables(self, controller: Controller, goal: str) -> None:
+        """Names tables that are too large as the cause of a failed compilation, which leaves nothing to measure."""
+        needed = tune(c_plan(controller, goal), goal).table_bytes
+        if needed > self.flash.size:
+            raise InputError(
+                f"optimized for {goal}, the image does not fit {self.name}: its tables alone need "
+                f"{needed:,} bytes of flash, and there are {self.flash.size:,}"
+            )
+
+    def _shortage(self, flash_bytes: int, ram_bytes: int, stack_bytes: int) -> str | None:
+        if flash_bytes > self.flash.size:
+            return f"{flash_bytes:,} bytes of flash, and there are {self.flash.size:,}"
+        if ram_bytes > self.ram.size:
+            return (
+                f"{ram_bytes:,} bytes of RAM ({stack_bytes:,} of them stack), and there are {self.ram.size:,}"
+            )
+        return None
 
 
 def gather(
@@ -171,19 +194,13 @@ def gather(
             raise InputError(f"the hook file of a {board.name} is C, and its name ends in .c: {module.hooks}")
         files[HOOK_FILE] = read_text(module.hooks)
     if board.linker_script is not None:
-        files[LINKER_SCRIPT] = render_file(_source_file(board, board.linker_script), board=board)
+        files[LINKER_SCRIPT] = render_file(board.source_file(board.linker_script), board=board)
     for source in board.sources:
-        file = _source_file(board, source)
+        file = board.source_file(source)
         if file.name in files:
             raise InputError(f"the board {board.name} has a source named {file.name}, as another file is")
         files[file.name] = read_text(file)
     return with_identity(files, controller, board.name, module.id, tools)
-
-
-def _source_file(board: NativeBoard, name: str) -> Path:
-    """The file in the board's folder, or else evoflash's own, such as cortex_m/start.c."""
-    own, shared = board.folder / name, BUILT_IN_BOARDS / name
-    return shared if shared.is_file() and not own.is_file() else own
 
 
 def _link(tool: Compiler, sources: dict[str, str], level: str, folder: Path, hooks: str | None) -> Path:
@@ -198,21 +215,3 @@ def _link(tool: Compiler, sources: dict[str, str], level: str, folder: Path, hoo
             raise InputError(f"{hooks} does not build: {str(error).replace(HOOK_FILE, hooks)}") from error
         raise
     return folder / "image.elf"
-
-
-def _check_tables(controller: Controller, board: NativeBoard, goal: str) -> None:
-    """Names tables that are too large as the cause of a failed compilation, which leaves nothing to measure."""
-    needed = tune(c_plan(controller, goal), goal).table_bytes
-    if needed > board.flash.size:
-        raise InputError(
-            f"optimized for {goal}, the image does not fit {board.name}: its tables alone need "
-            f"{needed:,} bytes of flash, and there are {board.flash.size:,}"
-        )
-
-
-def _shortage(board: NativeBoard, flash_bytes: int, ram_bytes: int, stack_bytes: int) -> str | None:
-    if flash_bytes > board.flash.size:
-        return f"{flash_bytes:,} bytes of flash, and there are {board.flash.size:,}"
-    if ram_bytes > board.ram.size:
-        return f"{ram_bytes:,} bytes of RAM ({stack_bytes:,} of them stack), and there are {board.ram.size:,}"
-    return None

@@ -8,7 +8,6 @@ from pathlib import Path
 
 import serial
 
-from ...circuit.controller import Controller
 from ...common.errors import InputError
 from ...common.files import read_text
 from ...common.schema import Options
@@ -20,6 +19,7 @@ from ..hardware.usb_ports import BAUD, close_port
 from ..hardware.wiring import ModuleWiring, wire
 from ..image import Image
 from ..image_folder import write_image
+lazy from ...circuit.controller import Controller
 lazy from ...codegen.export import micropython_plan
 lazy from ...codegen.micropython.render import COMMENT_FORM, render_plan
 

@@ -8,4 +8,4 @@ class Host(Emulator):
     def serve(self) -> None:
         server, program = listen(), self.image.with_suffix(".elf").absolute()
         program.chmod(0o700)  # a build writes plain files
-        serve_by_program([str(program), str(server.fileno()), str(self.image)], server)
+        serve_by_program([str(program), str(server.fileno()), str(self.image)], [server.fileno()])

@@ -18,4 +18,4 @@ class Qemu(Emulator):
         uarts += ["null" if link is None else f"socket,fd={link}" for link in self.neighbours]
         for index, device in enumerate(uarts):
             command += ["-chardev", f"{device},id=uart{index}", "-serial", f"chardev:uart{index}"]
-        serve_by_program(command, server, [link for link in self.neighbours if link is not None])
+        serve_by_program(command, [server.fileno(), *filter(None, self.neighbours)])

@@ -3,12 +3,12 @@
 import os
 import select
 import socket
-import subprocess
 import sys
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from io import FileIO, RawIOBase
+from subprocess import DEVNULL, call
 from typing import Protocol
 lazy import tty
 
@@ -35,7 +35,6 @@ class ChipServer:
 
     def serve_socket(self) -> None:
         server = listen()
-        _print_port(server)
         while True:
             if self._wait_for(server.fileno())[0]:
                 with suppress(ConnectionError), server.accept()[0] as client:
@@ -86,16 +85,12 @@ class ChipServer:
 
 
 def listen() -> socket.socket:
-    return socket.create_server(("127.0.0.1", 0))
-
-
-def serve_by_program(command: list[str], server: socket.socket, links: Sequence[int] = ()) -> None:
-    """For an emulator that accepts the clients itself. It inherits `server` and `links`."""
-    shared = [server.fileno(), *links]
-    process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, pass_fds=shared)
-    _print_port(server)
-    sys.exit(process.wait())
-
-
-def _print_port(server: socket.socket) -> None:
+    """Opens the socket that clients connect to, and prints its URL for the parent."""
+    server = socket.create_server(("127.0.0.1", 0))
     print(f"socket://127.0.0.1:{server.getsockname()[1]}", flush=True)
+    return server
+
+
+def serve_by_program(command: list[str], descriptors: list[int]) -> None:
+    """For an emulator that accepts the clients itself, on one of the sockets that it inherits."""
+    sys.exit(call(command, stdin=DEVNULL, stdout=DEVNULL, pass_fds=descriptors))

@@ -34,9 +34,7 @@ def choose_flasher(
     """The `wanted` one of the board's flashers, or else the first that is installed."""
     flashers = flashers_of(board)
     if not flashers:
-        raise InputError(
-            f"the board {board.name} names no tool in flashing.tools; build it, and use your own"
-        )
+        raise InputError(f"the board {board.name} has no flashing.tools; build it, and use your own tool")
     if wanted is not None and wanted not in flashers:
         raise InputError(f"{board.name} is not flashed with {wanted!r}; {suggest(wanted, flashers)}")
     names = [wanted] if wanted else list(flashers)

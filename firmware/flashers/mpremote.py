@@ -8,13 +8,13 @@ from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from ...codegen.micropython.render import COMMENT_FORM
 from ...common.errors import DeviceError, InputError
 from ...common.stamp import is_untouched
 from ..builders.python import CONFIG, MAIN, repl_prompts
 from ..image import Image
 from ..protocol import ANY_MODULE
 from .base import Flasher
+lazy from ...codegen.micropython.render import COMMENT_FORM
 
 REPL_TIMEOUT_SECONDS = 10.0
 DRAFT = "ef_main.tmp"

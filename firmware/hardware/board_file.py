@@ -6,7 +6,6 @@ from typing import Any, NamedTuple, TypedDict
 
 from pydantic import ConfigDict, Field
 
-from ...circuit.controller import Controller
 from ...common.errors import InputError
 from ...common.files import PathLike, suggest
 from ...common.schema import Options
@@ -16,6 +15,7 @@ from ..lookup import find_class
 from ..protocol import BOARD_NAME_BYTES
 from ..tools import Tool
 from .module import Module
+lazy from ...circuit.controller import Controller
 
 BUILT_IN_BOARDS = Path(__file__).parents[1] / "ports"
 BOARD_FILE = "board.toml"

@@ -5,17 +5,18 @@ from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple
 
 from ...circuit.channels import Channel
-from ...circuit.controller import Controller
 from ...common.errors import InputError
 from ...common.files import suggest
 from ..protocol import FULL_SCALE, PIN_NAME_BYTES
 from .board_file import Board
 from .module import Actuator, Module, Sensor
+lazy from ...circuit.controller import Controller
 
 DEFAULT_WATCHDOG_MS = 250
 MAX_WATCHDOG_MS = 8000
 SERVO_DEAD_BAND_US = 5
 FINE_SCALE = 0.1  # below it, a physical value read as a raw one is at least ten times too small
+Use = Literal["pwm", "servo", "hook"]
 
 
 class SensorWire(NamedTuple):
@@ -35,7 +36,7 @@ class ActuatorWire(NamedTuple):
     With a `direction` pin, it is high if x * sign < 0. Without one, x * sign < 0 gives level 0.
     """
 
-    use: Literal["pwm", "servo", "hook"]
+    use: Use
     pin: object
     direction: object
     sign: int
@@ -201,9 +202,7 @@ def _actuator(channel: Channel, actuator: Actuator, pins: _Pins) -> ActuatorWire
     if actuator.direction is not None:  # a motor rests at the physical zero, which need not be raw 0
         origin = min(max(_raw(channel, 0.0), channel.low), channel.high)
         reach = max(origin - channel.low, channel.high - origin)
-    use: Literal["pwm", "servo", "hook"] = (
-        "hook" if actuator.hook else "servo" if actuator.pwm is None else "pwm"
-    )
+    use: Use = "hook" if actuator.hook else "servo" if actuator.pwm is None else "pwm"
     wired = ActuatorWire(
         use=use,
         pin=pins.take(use, actuator.servo if use == "servo" else actuator.pwm, channel.name),

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import zip_longest
 from pathlib import Path
 
 from ...circuit.controller import Controller
@@ -41,12 +42,12 @@ def assign_boards(
             f"{robot.file} has {len(robot.modules)} modules, but the task has only {modules}; set task.modules"
         )
     check_port_count(ports, len(robot.modules) if robot else modules)
-    named: Sequence[str | None] = ports or [_port_of(module) for module in (robot.modules if robot else ())]
+    wired = robot.modules if robot and not ports else ()
+    named = [*ports, *(locate(each).port if each.port or each.usb_serial else None for each in wired)]
     otherwise = EMULATE + load_board(emulate).reference if emulate else SIMULATE
     slots = []
-    for module in range(modules):
-        port = named[module] if module < len(named) else None
-        port = otherwise if port is None else port
+    for module, given in zip_longest(range(modules), named):
+        port = otherwise if given is None else given
         if port.startswith(EMULATE):
             slots.append(Slot(module, None, load_board(port.removeprefix(EMULATE)).reference))
         elif port != SIMULATE:
@@ -56,10 +57,6 @@ def assign_boards(
     if not slots:
         raise InputError("no module has a board, so there is nothing to validate; give a port or --emulate")
     return slots
-
-
-def _port_of(module: Module) -> str | None:
-    return None if module.port is None and module.usb_serial is None else locate(module).port
 
 
 @dataclass

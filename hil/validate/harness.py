@@ -62,7 +62,7 @@ def hil(
     evaluator = evaluator_of(controller, overrides) if controller.experiment or overrides else None
     modules = evaluator.robot.modules if evaluator else max(len(ports), len(wired), 1)
     slots = assign_boards(ports, emulate, robot, modules)
-    pace = Pace(controller.period) if realtime or max_missed is not None else None
+    pace = Pace(controller.period, max_missed) if realtime or max_missed is not None else None
 
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="evoflash-")))
@@ -72,9 +72,7 @@ def hil(
             emulated = stack.enter_context(emulate_image(named)) if slot.board and named else None
             addresses.append(emulated.port if emulated else str(slot.port))
         session = stack.enter_context(connect(addresses, baud, disposable=all(slot.board for slot in slots)))
-        run = _Run(
-            controller, evaluator, modules, slots, session, images, soak, pace, max_missed, bridged, progress
-        )
+        run = _Run(controller, evaluator, modules, slots, session, images, soak, pace, bridged, progress)
         result = run.validate()
 
     if result.first_mismatch and result.recording.trace:
@@ -92,7 +90,6 @@ class _Run:
     images: Images
     soak: int
     pace: Pace | None
-    max_missed: int | None
     bridged: bool
     progress: Progress
 
@@ -186,10 +183,8 @@ class _Run:
         faults = [fault for device in timing.devices if (fault := device.too_slow_for(timing.period_us))]
         if self.pace:
             timing.paced_steps, timing.missed_deadlines = self.pace.steps, self.pace.missed
-            if self.max_missed is not None and self.pace.missed > self.max_missed:
-                faults.append(
-                    f"{self.pace.missed:,} deadlines were missed, and {self.max_missed:,} are allowed"
-                )
+            if (allowed := self.pace.max_missed) is not None and self.pace.missed > allowed:
+                faults.append(f"{self.pace.missed:,} deadlines were missed, and {allowed:,} are allowed")
         if faults or all(device.worst_us for device in timing.devices):
             result.note("timing", "; ".join(faults), f"every step fits the period of {timing.period_us:,} us")
         else:

@@ -67,15 +67,11 @@ class Lockstep:
         self._simulator = Machine(controller.circuit, owners=[0] * modules)
         self._timed, self._pace, self._progress = timed, pace, progress
         self._histories = [bytearray() for _ in assigned]
-        self._stage, self._part, self._step = "", "", 0
-
-    @property
-    def _check(self) -> str:
-        return f"{self._stage} ({self._part})" if self._part else self._stage
+        self._stage, self._check, self._step = "", "", 0
 
     def begin(self, stage: str, part: str = "") -> None:
         """Resets boards and simulator. The parts of a stage, such as its trials, share a line of progress."""
-        self._stage, self._part, self._step = stage, part, 0
+        self._stage, self._check, self._step = stage, f"{stage} ({part})" if part else stage, 0
         self._histories = [bytearray() for _ in self._assigned]
         self._session.begin_test()
         self._simulator.reset()

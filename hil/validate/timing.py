@@ -109,9 +109,9 @@ def estimate(
 class Pace:
     """Lets a step begin once a period. As on a board, lost time is not made up."""
 
-    def __init__(self, period: float) -> None:
+    def __init__(self, period: float, max_missed: int | None = None) -> None:
         self.steps = self.missed = 0
-        self._period = period
+        self._period, self.max_missed = period, max_missed
         self._due = 0.0
 
     def start(self) -> None:

@@ -2,6 +2,7 @@
 
 import shutil
 import subprocess
+import sys
 from types import SimpleNamespace
 
 import psutil
@@ -94,3 +95,10 @@ def test_missing_tools_are_named_with_a_way_to_install_them(monkeypatch):
     assert uno.flash == [Tool("avrdude", False, "apt install avrdude")]
     with pytest.raises(DeviceError, match="apt install avrdude"):
         choose_flasher(load_board("uno"), PortLocation("port"))
+
+
+def test_listing_the_boards_loads_no_compiler():
+    script = (
+        "import sys; from evoflash import api; api.boards(); print(*{'numpy', 'jinja2'} & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-P", "-c", script]).strip() == b""
