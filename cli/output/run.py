@@ -2,10 +2,10 @@
 
 from dataclasses import asdict
 
-from ...reports.validation.summary import verdict_lines
 from .task import clipping_lines, margin_lines
 from .terminal import evolution_data, evolution_lines, file_lines, show
 lazy from ...pipeline import RunResult
+lazy from ...reports.validation.summary import verdict_lines
 
 
 def show_run(result: RunResult, as_json: bool) -> None:

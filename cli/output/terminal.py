@@ -18,11 +18,11 @@ lazy from rich.console import Console
 
 from ...common.progress import Progress
 from ...common.text import printable
-from ...reports.validation.summary import summary_lines
 lazy from ...common.files import spreadsheet_text
 lazy from ...evolve.analysis.evaluate import Evaluation
 lazy from ...evolve.run.resumable import EvolveResult
 lazy from ...hil.validate.result import HilResult
+lazy from ...reports.validation.summary import summary_lines
 
 Lines = Sequence[tuple[str, str]]
 _SECONDS_BETWEEN_LOG_LINES = 5.0
