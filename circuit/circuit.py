@@ -63,7 +63,7 @@ def size_of(operation: ops.Operation, sizes: dict[str, int]) -> int:
             return operation.size
         case ops.Graph():
             many = operation.networks
-            return len((many.wirings[0] if isinstance(many, Networks) else many[0]).outputs)
+            return len((many.connectivities[0] if isinstance(many, Networks) else many[0]).outputs)
         case ops.Lookup():
             return int(operation.tables.shape[-1])
         case _:

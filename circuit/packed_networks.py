@@ -1,4 +1,4 @@
-"""A population of networks as arrays: a wiring, which relatives share, and each individual's numbers.
+"""A population of networks as arrays: a connectivity, which relatives share, and each individual's numbers.
 
 Evolution never builds a `Network` link by link. One is made only for an individual that is looked at.
 """
@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from .network import Link, Network, Node
 
-# What a number is to its node.
+# The role of each parameter of a node.
 BIAS, LINK, DELAYED_LINK, GATE, DELAYED_GATE, RATE = range(6)
 NO_GENE = -1  # the number is 0
 
@@ -33,7 +33,7 @@ class NodeTemplate(NamedTuple):
     rates: Sequence[int] = ()
 
 
-class Wiring:
+class Connectivity:
     """The arrays have an entry for each number. Node by node, these are the bias, the links and the rates."""
 
     def __init__(
@@ -68,19 +68,22 @@ class Wiring:
 
 
 def gather(
-    wirings: Sequence[Wiring], genomes: Sequence[ArrayLike]
+    connectivities: Sequence[Connectivity], genomes: Sequence[ArrayLike]
 ) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
     """The gene and the role of every number of a population, end to end."""
-    picked = [np.asarray(genome).take(wiring.genes) for wiring, genome in zip(wirings, genomes, strict=True)]
+    picked = [
+        np.asarray(genome).take(connectivity.genes)
+        for connectivity, genome in zip(connectivities, genomes, strict=True)
+    ]
     values = np.concatenate(picked)
-    values[np.concatenate([wiring.genes for wiring in wirings]) == NO_GENE] = 0
-    return values, np.concatenate([wiring.roles for wiring in wirings])
+    values[np.concatenate([connectivity.genes for connectivity in connectivities]) == NO_GENE] = 0
+    return values, np.concatenate([connectivity.roles for connectivity in connectivities])
 
 
 class Networks(Sequence[Network]):
-    def __init__(self, wirings: Sequence[Wiring], numbers: NDArray[np.int32]) -> None:
+    def __init__(self, connectivities: Sequence[Connectivity], numbers: NDArray[np.int32]) -> None:
         """`numbers` are raw, and lie end to end."""
-        self.wirings, self.numbers = tuple(wirings), numbers
+        self.connectivities, self.numbers = tuple(connectivities), numbers
         self._made: dict[int, Network] = {}
 
     @classmethod
@@ -93,14 +96,14 @@ class Networks(Sequence[Network]):
             for node in network.nodes
             for number in (node.bias, *(link.weight for link in node.links), *(node.rates or ()))
         ]
-        return cls([_wiring_of(network, inputs) for network in networks], np.array(numbers, np.int32))
+        return cls([_connectivity_of(network, inputs) for network in networks], np.array(numbers, np.int32))
 
     @cached_property
     def _starts(self) -> list[int]:
-        return np.cumsum([0, *(len(wiring.genes) for wiring in self.wirings)]).tolist()  # type: ignore[no-any-return]
+        return np.cumsum([0, *(len(connectivity.genes) for connectivity in self.connectivities)]).tolist()  # type: ignore[no-any-return]
 
     def __len__(self) -> int:
-        return len(self.wirings)
+        return len(self.connectivities)
 
     @overload
     def __getitem__(self, index: int) -> Network: ...
@@ -112,14 +115,14 @@ class Networks(Sequence[Network]):
         chosen = range(len(self))[index]
         if isinstance(chosen, range):
             numbers = self.numbers[self._starts[chosen.start] : self._starts[chosen.stop]]
-            return type(self)(self.wirings[index], numbers)  # type: ignore[arg-type]
+            return type(self)(self.connectivities[index], numbers)  # type: ignore[arg-type]
         if chosen not in self._made:
             own = self.numbers[self._starts[chosen] : self._starts[chosen + 1]]
-            self._made[chosen] = self.wirings[chosen].network(own.tolist())
+            self._made[chosen] = self.connectivities[chosen].network(own.tolist())
         return self._made[chosen]
 
 
-def _wiring_of(network: Network, inputs: int) -> Wiring:
+def _connectivity_of(network: Network, inputs: int) -> Connectivity:
     nodes, repeats = [], []
     for node in network.nodes:
         sources = [link.source for link in node.links]
@@ -132,4 +135,4 @@ def _wiring_of(network: Network, inputs: int) -> Wiring:
             repeats.append(seen[link])
             seen[link] += 1
         repeats += [0] * len(rates)
-    return Wiring(inputs, nodes, network.outputs, np.array(repeats, np.int64))
+    return Connectivity(inputs, nodes, network.outputs, np.array(repeats, np.int64))

@@ -5,7 +5,7 @@ Row r of a chunk is `chunk[r * LANES : (r + 1) * LANES]`. Only compiled code can
 
 from functools import cache
 
-from ...common.jit.compile import Native, Pointer, compile_native
+from ...common.jit.compile import Floats, Int32s, Native, compile_native
 from ...common.jit.vectors import (
     LANES,
     broadcast,
@@ -28,18 +28,18 @@ IDENTITY, TANH, SIGMOID, RELU, ABS, LOG2, EXP2, GAUSSIAN, SINE, COSINE = range(l
 
 @cache
 def compiled_step() -> Native:
-    return compile_native(step, "IIIIiiIIi")
+    return compile_native(step)
 
 
 def step(
-    code: Pointer,
-    shared: Pointer,
-    private: Pointer,
-    memory: Pointer,
+    code: Int32s,
+    shared: Int32s,
+    private: Int32s,
+    memory: Int32s,
     rows: int,
     lanes: int,
-    inputs: Pointer,
-    outputs: Pointer,
+    inputs: Int32s,
+    outputs: Int32s,
     stride: int,
 ) -> int:
     """One control step. Channel c of lane l is at `c * stride + l` in `inputs` and `outputs`."""
@@ -83,13 +83,13 @@ def step(
     return 1
 
 
-def _parameter(shared: Pointer, chunk: Pointer, place: int, index: int) -> Integers:
+def _parameter(shared: Int32s, chunk: Int32s, place: int, index: int) -> Integers:
     if place < 0:
         return broadcast(shared[~place + index])
     return load(chunk, (place + index) * LANES)
 
 
-def _dense(code: Pointer, shared: Pointer, chunk: Pointer, target: Pointer, source: Pointer) -> None:
+def _dense(code: Int32s, shared: Int32s, chunk: Int32s, target: Int32s, source: Int32s) -> None:
     weights, bias = code[4], code[5]
     for row in range(code[6] * code[2]):
         store(target, row * LANES, _parameter(shared, chunk, bias, row))
@@ -100,17 +100,17 @@ def _dense(code: Pointer, shared: Pointer, chunk: Pointer, target: Pointer, sour
         _add_products(code, offset(chunk, weights * LANES), LANES, chunk, target, source)
 
 
-def _weight(weights: Pointer, width: int, index: int) -> Integers:
+def _weight(weights: Int32s, width: int, index: int) -> Integers:
     return broadcast(weights[index]) if width == 1 else load(weights, index * LANES)
 
 
-def _pair(source: Pointer) -> Integers:
+def _pair(source: Int32s) -> Integers:
     # An odd last column meets a zero weight, so whatever follows it does no harm.
     return (load(source, 0) & 0xFFFF) | (load(source, LANES) << 16)
 
 
 def _add_products(
-    code: Pointer, weights: Pointer, width: int, chunk: Pointer, target: Pointer, source: Pointer
+    code: Int32s, weights: Int32s, width: int, chunk: Int32s, target: Int32s, source: Int32s
 ) -> None:
     """Weights lie in the order in which they are used: see `program._in_kernel_order`."""
     rows, groups, columns, paired = code[2], code[6], code[7], offset(chunk, code[8] * LANES)
@@ -172,7 +172,7 @@ def _activation(function: int, x: Integers) -> Integers:
     return arithmetic.cosine(x)
 
 
-def _activate_rows(function: int, shift: int, size: int, target: Pointer, source: Pointer) -> None:
+def _activate_rows(function: int, shift: int, size: int, target: Int32s, source: Int32s) -> None:
     # The two usual functions get loops of their own, with their constants in registers.
     shifts = broadcast(shift)
     if function == TANH:
@@ -186,14 +186,14 @@ def _activate_rows(function: int, shift: int, size: int, target: Pointer, source
             store(target, i * LANES, _activation(function, round_shift(load(source, i * LANES), shifts)))
 
 
-def _rescale(settings: Pointer, size: int, target: Pointer, source: Pointer) -> None:
+def _rescale(settings: Floats, size: int, target: Int32s, source: Int32s) -> None:
     for i in range(size):
         own = offset(settings, 5 * i)
         rounded = round_shift(load(source, i * LANES) * own[0] + own[1], broadcast(own[2]))
         store(target, i * LANES, clamp(rounded, own[3], own[4]))
 
 
-def _combine(function: int, size: int, target: Pointer, source: Pointer, other: Pointer) -> None:
+def _combine(function: int, size: int, target: Int32s, source: Int32s, other: Int32s) -> None:
     for i in range(size):
         a, b = load(source, i * LANES), load(other, i * LANES)
         if function == op.MULTIPLY:
@@ -209,7 +209,7 @@ def _combine(function: int, size: int, target: Pointer, source: Pointer, other: 
         store(target, i * LANES, result)
 
 
-def _select(place: int, shared: Pointer, chunk: Pointer, size: int, target: Pointer, source: Pointer) -> None:
+def _select(place: int, shared: Int32s, chunk: Int32s, size: int, target: Int32s, source: Int32s) -> None:
     for i in range(size):
         if place < 0:
             store(target, i * LANES, load(source, shared[~place + i] * LANES))
@@ -219,12 +219,12 @@ def _select(place: int, shared: Pointer, chunk: Pointer, size: int, target: Poin
 
 
 def _lookup(
-    code: Pointer,
-    shared: Pointer,
-    private: Pointer,
-    chunk: Pointer,
-    target: Pointer,
-    source: Pointer,
+    code: Int32s,
+    shared: Int32s,
+    private: Int32s,
+    chunk: Int32s,
+    target: Int32s,
+    source: Int32s,
     lanes: int,
 ) -> None:
     size, origins, inputs, places = code[2], offset(shared, code[4]), code[5], offset(chunk, code[6] * LANES)
@@ -241,7 +241,7 @@ def _lookup(
                     target[(first + k) * LANES + lane] = element(total, k)
 
 
-def _graph(code: Pointer, shared: Pointer, chunk: Pointer, values: Pointer, learned: Pointer) -> None:
+def _graph(code: Int32s, shared: Int32s, chunk: Int32s, values: Int32s, learned: Int32s) -> None:
     """The slots of an `Overlay`, by the equations of `network.py`. `at` counts its columns."""
     place, rows, at = code[4], offset(shared, code[6]), 0
     for slot in range(code[2]):
@@ -271,9 +271,7 @@ def _linked(inborn: Integers) -> Integers:
     return (inborn - UNLINKED) >> 31
 
 
-def _weighted_sum(
-    shared: Pointer, chunk: Pointer, place: int, rows: Pointer, first: int, end: int
-) -> Integers:
+def _weighted_sum(shared: Int32s, chunk: Int32s, place: int, rows: Int32s, first: int, end: int) -> Integers:
     total, k = broadcast(0), first + 0
     while k < end:
         product = _parameter(shared, chunk, place, k) * load(chunk, rows[k] * LANES)
@@ -282,16 +280,16 @@ def _weighted_sum(
 
 
 def _learn(
-    shared: Pointer,
-    chunk: Pointer,
+    shared: Int32s,
+    chunk: Int32s,
     place: int,
-    rows: Pointer,
+    rows: Int32s,
     first: int,
     end: int,
     rates: int,
     gate: Integers,
     post: Integers,
-    learned: Pointer,
+    learned: Int32s,
 ) -> None:
     a = round_shift(_parameter(shared, chunk, place, rates) * gate, 12)
     b = round_shift(_parameter(shared, chunk, place, rates + 1) * gate, 12)

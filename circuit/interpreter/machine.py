@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ...common.jit.compile import Pointer, aligned_zeros, compile_native
+from ...common.jit.compile import Int32s, aligned_zeros, compile_native
 from ...common.jit.vectors import LANES, call
 from ..circuit import Circuit
 from .kernel import compiled_step
@@ -25,11 +25,10 @@ class Machine:
         self._memory = aligned_zeros(stride * program.rows, np.int32).reshape(-1, program.rows, LANES)
         self._inputs = np.zeros((len(circuit.interface.inputs), stride), np.int32)
         self._outputs = np.zeros((circuit.sizes[circuit.operations[-1].name], stride), np.int32)
-        self._step = compiled_step().call
-        self._arguments = (
-            *(array.ctypes.data for array in (program.code, program.shared, program.private, self._memory)),
-            *(program.rows, len(owners), self._inputs.ctypes.data, self._outputs.ctypes.data, stride),
-        )
+        self._arguments = {name: getattr(program, name) for name in ("code", "shared", "private", "rows")}
+        self._arguments |= {"memory": self._memory, "inputs": self._inputs, "outputs": self._outputs}
+        self._arguments |= {"lanes": len(owners), "stride": stride}
+        self._step = compiled_step().bind(**self._arguments)
         self.reset()
 
     def reset(self) -> None:
@@ -44,7 +43,7 @@ class Machine:
         """Raw inputs to raw outputs, both as (lane, channel)."""
         lanes = len(self._owners)
         self._inputs.T[:lanes] = inputs
-        self._step(*self._arguments)
+        self._step()
         return self._outputs.T[:lanes].copy()
 
     def run(self, inputs: ArrayLike) -> NDArray[np.int32]:
@@ -56,8 +55,8 @@ class Machine:
                 f"run takes one lane and rows of {width}, not {len(self._owners)} and {given.shape}"
             )
         outputs = np.empty((len(given), results), np.int32)
-        rows = len(given), given.ctypes.data, width, outputs.ctypes.data, results
-        compile_native(_steps, "iIiIiiIIIIiiIIi").call(*rows, compiled_step().address, *self._arguments)
+        rows = {"count": len(given), "given": given, "width": width, "produced": outputs, "results": results}
+        compile_native(_steps).bind(**rows, step=compiled_step().address, **self._arguments)()
         return outputs
 
     def signal(self, name: str) -> NDArray[np.int32]:
@@ -80,19 +79,19 @@ class Machine:
 
 def _steps(
     count: int,
-    given: Pointer,
+    given: Int32s,
     width: int,
-    produced: Pointer,
+    produced: Int32s,
     results: int,
     step: int,
-    code: Pointer,
-    shared: Pointer,
-    private: Pointer,
-    memory: Pointer,
+    code: Int32s,
+    shared: Int32s,
+    private: Int32s,
+    memory: Int32s,
     rows: int,
     lanes: int,
-    inputs: Pointer,
-    outputs: Pointer,
+    inputs: Int32s,
+    outputs: Int32s,
     stride: int,
 ) -> int:
     """Feeds lane 0 with each row of `given`. The arguments after `step` are that function's own."""

@@ -21,9 +21,9 @@ from ..packed_networks import (
     GATE,
     LINK,
     RATE,
+    Connectivity,
     Networks,
     NodeTemplate,
-    Wiring,
 )
 
 FIXED, MODULATED, LEARNING = range(3)
@@ -45,9 +45,9 @@ class _Keys(NamedTuple):
 class Overlay:
     """Slot by slot, the columns are the bias, the ordinary links, the modulatory ones, and the rates."""
 
-    def __init__(self, wirings: tuple[Wiring, ...]) -> None:
-        self._wirings = wirings
-        own = {wiring: _keys_of(wiring) for wiring in wirings}
+    def __init__(self, connectivities: tuple[Connectivity, ...]) -> None:
+        self._connectivities = connectivities
+        own = {connectivity: _keys_of(connectivity) for connectivity in connectivities}
         keys = np.sort(np.concatenate([keys.columns for keys in own.values()]))
         keys = keys[np.concatenate([[True], keys[1:] != keys[:-1]])]
         roles, sources = keys >> _ROLE_SHIFT & 7, keys >> _SOURCE_SHIFT & (2 * _FROM_NODE - 1)
@@ -65,13 +65,15 @@ class Overlay:
         self.remembered = len(slots) if self._delayed.any() else 0
         self.state_size = self.remembered + int(self._learns.sum())
 
-        self._columns = {wiring: keys.searchsorted(own[wiring].columns) for wiring in own}
-        outputs = slots.searchsorted([own[wiring].outputs for wiring in wirings]).astype(np.int32)
+        self._columns = {connectivity: keys.searchsorted(own[connectivity].columns) for connectivity in own}
+        outputs = slots.searchsorted([own[connectivity].outputs for connectivity in connectivities]).astype(
+            np.int32
+        )
         self.outputs = outputs[:1] if (outputs == outputs[0]).all() else outputs
 
     def numbers(self, networks: Networks) -> NDArray[np.int32]:
         """As (individual, column)."""
-        columns = [self._columns[wiring] for wiring in self._wirings]
+        columns = [self._columns[connectivity] for connectivity in self._connectivities]
         table = np.empty((len(columns), len(self._learns)), np.int32)
         table[:] = self._learns * UNLINKED
         starts = np.arange(0, table.size, table.shape[1]).repeat(list(map(len, columns)))
@@ -84,24 +86,26 @@ class Overlay:
 
     def state_of(self, individual: int) -> Indices:
         """Where an individual's own state lies within the overlay's, in the circuit's order."""
-        columns = self._columns[self._wirings[individual % len(self._wirings)]]
+        columns = self._columns[self._connectivities[individual % len(self._connectivities)]]
         remembered = np.unique(self._sources[columns[self._delayed[columns]]])
         learned = self._learns.cumsum()[columns[self._learns[columns]]] - 1
         return np.concatenate([remembered, self.remembered + learned])
 
 
-overlay_of = lru_cache(maxsize=2)(Overlay)  # tuning runs the same wirings many times
+overlay_of = lru_cache(maxsize=2)(Overlay)  # tuning runs the same connectivities many times
 
 
 @kept_while_alive
-def _keys_of(wiring: Wiring) -> _Keys:
-    places = enumerate(wiring.nodes, MAX_NODES - len(wiring.nodes))
+def _keys_of(connectivity: Connectivity) -> _Keys:
+    places = enumerate(connectivity.nodes, MAX_NODES - len(connectivity.nodes))
     slots = np.array([place << _PLACE_SHIFT | _type_of(node) for place, node in places], np.int64)
-    sources = np.concatenate([np.arange(wiring.inputs), _FROM_NODE + slots]).take(wiring.sources, mode="clip")
-    sources = np.where(wiring.roles == RATE, wiring.sources, sources)
-    owners = slots[(wiring.roles == BIAS).cumsum() - 1]
-    columns = owners << _SLOT_SHIFT | wiring.roles << _ROLE_SHIFT | sources << _SOURCE_SHIFT
-    return _Keys(columns | wiring.repeats, slots[list(wiring.outputs)])
+    sources = np.concatenate([np.arange(connectivity.inputs), _FROM_NODE + slots]).take(
+        connectivity.sources, mode="clip"
+    )
+    sources = np.where(connectivity.roles == RATE, connectivity.sources, sources)
+    owners = slots[(connectivity.roles == BIAS).cumsum() - 1]
+    columns = owners << _SLOT_SHIFT | connectivity.roles << _ROLE_SHIFT | sources << _SOURCE_SHIFT
+    return _Keys(columns | connectivity.repeats, slots[list(connectivity.outputs)])
 
 
 def _type_of(node: NodeTemplate) -> int:

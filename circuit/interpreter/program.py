@@ -121,7 +121,7 @@ class _Packer:
                 return [self._place(_in_kernel_order(op.weights)), self._place(op.bias)]
             case ops.Graph():
                 networks = Networks.of(op.networks, self.circuit.sizes[op.source])
-                overlay = self.overlays[op.name] = overlay_of(networks.wirings)
+                overlay = self.overlays[op.name] = overlay_of(networks.connectivities)
                 return [self._place(overlay.numbers(networks)), self._place(overlay.outputs)]
         return []
 

@@ -1,11 +1,12 @@
 """Fills the tables of a fold, by running the circuit's own kernel with one input level in each lane."""
 
 from concurrent.futures import Executor
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ...common.jit.compile import Pointer, aligned_zeros, compile_native
+from ...common.jit.compile import Int32s, Int64s, aligned_zeros, compile_native
 from ...common.jit.vectors import LANES, call, offset
 from .. import operations as ops
 from ..circuit import Circuit
@@ -25,20 +26,22 @@ def tabulate(
     stride = -(-levels // LANES) * LANES
     swept = np.add.outer([channel.low for channel in inputs], np.arange(stride)).astype(np.int32)
     tables = np.empty((population, len(inputs), levels, size), np.int32)
-    own = (program.shared, total.weights, total.bias, input_of_term, tables)
-    each = [np.ascontiguousarray(array, np.int32) for array in own]
-    strides = np.array([array[0].size if len(array) > 1 else 0 for array in each], np.int64)
-    step, fill = compiled_step().address, compile_native(_fill, "iIIIILIIIIIiiiiiii").call
+    own = {"shared": program.shared, "weights": total.weights, "biases": total.bias}
+    own |= {"input_of_term": input_of_term, "tables": tables}
+    each = {name: np.ascontiguousarray(array, np.int32) for name, array in own.items()}
+    strides = np.array([array[0].size if len(array) > 1 else 0 for array in each.values()], np.int64)
+    sizes = {"inputs": len(inputs), "levels": levels, "stride": stride, "size": size, "count": count}
+    fill = partial(
+        compile_native(_fill).bind, step=compiled_step().address, code=program.code, **each, **sizes
+    )
 
     def fill_part(first: int) -> None:
         memory, values = (
             aligned_zeros(program.rows * LANES, np.int32),
             aligned_zeros(count * stride, np.int32),
         )
-        addresses = (array.ctypes.data for array in (program.code, memory, swept, values, strides, *each))
-        fill(
-            step, *addresses, first, min(first + _PART, population), len(inputs), levels, stride, size, count
-        )
+        end = min(first + _PART, population)
+        fill(memory=memory, swept=swept, values=values, strides=strides, first=first, end=end)()
 
     parts = range(0, population, _PART)
     list(threads.map(fill_part, parts) if threads and len(parts) > 1 else map(fill_part, parts))
@@ -47,16 +50,16 @@ def tabulate(
 
 def _fill(
     step: int,
-    code: Pointer,
-    memory: Pointer,
-    swept: Pointer,
-    values: Pointer,
-    strides: Pointer,  # from one individual to the next, in each of the five arrays below
-    shared: Pointer,
-    weights: Pointer,
-    biases: Pointer,
-    input_of_term: Pointer,
-    tables: Pointer,
+    code: Int32s,
+    memory: Int32s,
+    swept: Int32s,
+    values: Int32s,
+    strides: Int64s,  # from one individual to the next, in each of the five arrays below
+    shared: Int32s,
+    weights: Int32s,
+    biases: Int32s,
+    input_of_term: Int32s,
+    tables: Int32s,
     first: int,
     end: int,
     inputs: int,

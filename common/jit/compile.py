@@ -12,7 +12,7 @@ import threading
 import traceback
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
-from functools import cache
+from functools import cache, partial
 from types import FrameType, ModuleType
 from typing import Any, NamedTuple
 
@@ -26,15 +26,13 @@ from ..files import cache_folder, write_atomically
 from ..interrupts import ctrl_c_put_off
 from .fingerprint import fingerprint
 
-Pointer = Any  # the start of a buffer; outside compiled code, a flat array
+# The start of a buffer. In plain Python each is a flat array.
+type Int32s = Any
+type Int64s = Any
+type Floats = Any
 
-_KINDS = {
-    "I": (numba.types.CPointer(numba.int32), ctypes.c_void_p),
-    "F": (numba.types.CPointer(numba.float64), ctypes.c_void_p),
-    "L": (numba.types.CPointer(numba.int64), ctypes.c_void_p),
-    "i": (numba.int64, ctypes.c_int64),
-    "f": (numba.float64, ctypes.c_double),
-}
+_ITEMS: dict[Any, type] = {Int32s: np.int32, Int64s: np.int64, Floats: np.float64}
+_NUMBERS: dict[Any, Any] = {int: (numba.int64, ctypes.c_int64), float: (numba.float64, ctypes.c_double)}
 # The engine's own code uses pointers, which have no bounds, so only a task's arrays pay for the check.
 _OPTIONS = frozendict(forceinline=True, error_model="numpy", no_cfunc_wrapper=True, boundscheck=True)
 _compiling = threading.Lock()
@@ -42,16 +40,36 @@ _compiling = threading.Lock()
 
 class Native(NamedTuple):
     address: int
-    call: Callable[..., int]  # takes addresses and numbers, and releases the GIL
+    call: Callable[..., int]  # takes addresses and numbers in order, and releases the GIL
+    parameters: dict[str, Any]  # each one's annotation
+
+    def bind(self, **arguments: Any) -> Callable[[], int]:
+        """The call with its arguments given by name. A wrong array would corrupt memory, so each is checked."""
+        if arguments.keys() != self.parameters.keys():
+            raise TypeError(f"missing or unknown arguments: {arguments.keys() ^ self.parameters.keys()}")
+        values = []
+        for name, kind in self.parameters.items():
+            value = arguments[name]
+            if kind in _ITEMS and not (value.dtype == _ITEMS[kind] and value.flags.c_contiguous):
+                raise TypeError(f"{name} must be a contiguous array of {_ITEMS[kind].__name__}")
+            values.append(value.ctypes.data if kind in _ITEMS else value)
+        bound = partial(self.call, *values)
+        vars(bound)["arrays"] = arguments  # they must live as long as their addresses
+        return bound
+
+
+def parameters_of(function: Callable[..., int]) -> dict[str, Any]:
+    return {name: own.annotation for name, own in inspect.signature(function).parameters.items()}
 
 
 @cache
-def compile_native(function: Callable[..., int], kinds: str, salt: str = "") -> Native:
-    """`kinds` has a letter for each argument: I, L, F point to int32, int64, float64; i and f are numbers."""
-    code, helpers, _ = fingerprint(function, kinds, salt, numba.__version__, _OPTIONS)
+def compile_native(function: Callable[..., int], salt: str = "") -> Native:
+    """Each parameter must be annotated as int, float, Int32s, Int64s or Floats."""
+    parameters = parameters_of(function)
+    code, helpers, _ = fingerprint(function, repr(parameters), salt, numba.__version__, _OPTIONS)
     homes = [helper.__module__ for helper in helpers]  # cached code imports them by name
     digest = fingerprint(code, *homes).digest
-    arguments = ", ".join(f"a{index}" for index in range(len(kinds)))
+    arguments = ", ".join(f"a{index}" for index in range(len(parameters)))
     name = f"evoflash_native_{digest}"
     with _compiling:
         if name not in sys.modules:
@@ -59,9 +77,9 @@ def compile_native(function: Callable[..., int], kinds: str, salt: str = "") -> 
                 _allow_in_compiled_code(helper)
             source = f"def entry({arguments}):\n    return body({arguments})\n"
             with _importable(homes), ctrl_c_put_off(_is_under_llvm):
-                _load(name, source, function, numba.int64(*(_KINDS[kind][0] for kind in kinds)))
+                _load(name, source, function, numba.int64(*map(_numba_type, parameters.values())))
     address = sys.modules[name].compiled.address
-    return Native(address, prototype(kinds)(address))
+    return Native(address, prototype(parameters)(address), parameters)
 
 
 def _is_under_llvm(frame: FrameType) -> bool:
@@ -69,8 +87,13 @@ def _is_under_llvm(frame: FrameType) -> bool:
     return any(module.startswith("llvmlite.binding") for module in modules)
 
 
-def prototype(kinds: str) -> Any:
-    return ctypes.CFUNCTYPE(ctypes.c_int64, *(_KINDS[kind][1] for kind in kinds))
+def _numba_type(kind: Any) -> Any:
+    return numba.types.CPointer(numba.from_dtype(_ITEMS[kind])) if kind in _ITEMS else _NUMBERS[kind][0]
+
+
+def prototype(parameters: dict[str, Any]) -> Any:
+    kinds = (ctypes.c_void_p if kind in _ITEMS else _NUMBERS[kind][1] for kind in parameters.values())
+    return ctypes.CFUNCTYPE(ctypes.c_int64, *kinds)
 
 
 @cache

@@ -15,9 +15,10 @@ from ...common.errors import InputError
 from ..engine.episode import Episode
 from ..engine.physics.base import Physics
 from ..engine.physics.choose import physics_of
-from ..engine.preflight import refuse_blind_sensors, refuse_unrepeatable_episodes
-from ..experiment.experiment import Experiment, ExperimentLike, Scenario, load_experiment
-from ..experiment.task_file import names_a_file
+from ..engine.preflight import refuse_unrepeatable_episodes
+from ..experiment.experiment import Experiment, ExperimentLike, load_experiment
+from ..experiment.scenario import Scenario
+from ..experiment.user_classes import names_a_file
 from ..robot.dry_run import sample_step
 from ..robot.lint import UnrepeatableError, place_of, slow_spots
 from ..robot.task import Body, Robot
@@ -106,8 +107,9 @@ def _findings(experiment: Experiment, reloaded: Scenario) -> Iterator[Finding]:
                 f"{place_of(robot.step)}: plain Python and compiled code differ {difference}; "
                 "the usual cause is whole numbers, which have 64 bits when compiled and make 2 ** -1 zero"
             )
-    refuse_blind_sensors(plain, scenario.task)
-    Evolution(experiment, threads=1).advance()  # the family and the search must suit the robot too
+    evolution = Evolution(experiment, threads=1)
+    evolution.refuse_mistakes()
+    evolution.advance()  # the family and the search must suit the robot too
 
 
 def _run(physics: Physics, key: float, drive: str | int) -> _Run:

@@ -7,7 +7,7 @@ from typing import Any
 from ...circuit.controller import Controller
 from ...common.errors import InputError
 from ..experiment.dotted_keys import overridden, set_by
-from ..experiment.experiment import Scenario
+from ..experiment.scenario import Scenario
 from ..robot.task import Body
 from ..user_files.data_files import changed_file, digests_of
 

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...circuit.channels import Interface
-from ...common.jit.compile import Native, Pointer, compile_native
+from ...common.jit.compile import Floats, Int32s, Native, compile_native
 from ...common.jit.vectors import offset
 from ..robot.maths import clip, random_bits
 from ..robot.reality import Reality, for_each
@@ -49,13 +49,13 @@ def disturbance_of(reality: Reality, interface: Interface) -> Disturbance:
     return Disturbance(
         np.array(settings, np.float64),
         len(interface.outputs) + HELD // STRIDE + 2 * width + reality.actuator_delay * len(actuators),
-        compile_native(disturb_inputs, "FIIi") if disturbs_inputs else None,
-        compile_native(disturb_outputs, "FIi") if any(bands) or reality.actuator_delay else None,
+        compile_native(disturb_inputs) if disturbs_inputs else None,
+        compile_native(disturb_outputs) if any(bands) or reality.actuator_delay else None,
     )
 
 
 def clear_outputs(
-    outputs: Pointer, channels: int, rows: int, first: int, modules: int, noise_key: float
+    outputs: Int32s, channels: int, rows: int, first: int, modules: int, noise_key: float
 ) -> None:
     """Readies an episode's lanes. It runs both compiled and in plain Python."""
     for module in range(modules):
@@ -64,11 +64,11 @@ def clear_outputs(
         outputs[channels * STRIDE + KEY + first + module] = random_bits(noise_key, module) >> 1
 
 
-def _memory(settings: Pointer, outputs: Pointer) -> Pointer:
+def _memory(settings: Floats, outputs: Int32s) -> Int32s:
     return offset(outputs, int(settings[ACTUATORS] + 2 * settings[MESSAGES]) * STRIDE)
 
 
-def disturb_inputs(settings: Pointer, inputs: Pointer, outputs: Pointer, lanes: int) -> int:
+def disturb_inputs(settings: Floats, inputs: Int32s, outputs: Int32s, lanes: int) -> int:
     sensors, width, memory = int(settings[SENSORS]), int(settings[MESSAGES]), _memory(settings, outputs)
     for sensor in range(sensors):
         own, row = offset(settings, CHANNELS + 4 * sensor), offset(inputs, sensor * STRIDE)
@@ -89,7 +89,7 @@ def disturb_inputs(settings: Pointer, inputs: Pointer, outputs: Pointer, lanes: 
     return OK
 
 
-def disturb_outputs(settings: Pointer, outputs: Pointer, lanes: int) -> int:
+def disturb_outputs(settings: Floats, outputs: Int32s, lanes: int) -> int:
     delay = int(settings[DELAY])
     queues = offset(_memory(settings, outputs), HELD + 2 * int(settings[MESSAGES]) * STRIDE)
     for actuator in range(int(settings[ACTUATORS])):

@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from typing import Any, NamedTuple
 
@@ -33,53 +33,69 @@ class Outcome(NamedTuple):
     module_steps: int  # of live episodes only
 
 
-def message_layout(interface: Interface) -> tuple[int, int, int, int]:
-    return len(interface.sensors), len(interface.actuators), interface.message_width, interface.has_link_flags
-
-
 class _Block:
     """One thread's buffers."""
 
     def __init__(self, physics: Physics, interface: Interface) -> None:
         self.job = np.zeros(rollout.JOB_SIZE, np.int64)
         disturbance = disturbance_of(physics.reality, interface)
-        self._functions = (compiled_step(), physics.start, physics.sense, physics.step, *disturbance[2:])
-        self.job[: rollout.TRIALS] = (
-            *(function.address if function else 0 for function in self._functions),
-            *(physics.robot.modules, physics.robot.steps, physics.kept_rows),
-            *(physics.arrays_start, physics.array_words, physics.is_vectorised, disturbance.rows),
-            *message_layout(interface),
+        self._set_job(
+            {
+                rollout.CIRCUIT: compiled_step().address,
+                rollout.START: physics.start.address,
+                rollout.SENSE: physics.sense.address,
+                rollout.STEP: physics.step.address,
+                rollout.DISTURB_INPUTS: disturbance.on_inputs.address if disturbance.on_inputs else 0,
+                rollout.DISTURB_OUTPUTS: disturbance.on_outputs.address if disturbance.on_outputs else 0,
+                rollout.MODULES: physics.robot.modules,
+                rollout.STEPS: physics.robot.steps,
+                rollout.WORLD_ROWS: physics.kept_rows,
+                rollout.ARRAYS_START: physics.arrays_start,
+                rollout.ARRAY_WORDS: physics.array_words,
+                rollout.VECTORISED: physics.is_vectorised,
+                rollout.OUTPUT_ROWS: disturbance.rows,
+                rollout.SENSORS: len(interface.sensors),
+                rollout.ACTUATORS: len(interface.actuators),
+                rollout.MESSAGES: interface.message_width,
+                rollout.LINK_FLAGS: interface.has_link_flags,
+            }
         )
-        self.slots = np.zeros(2 * CAPACITY, np.int64)
-        self.memory = aligned_zeros(0, np.int32)
-        self.buffers = (
-            lane_rows(physics.rows, np.float64),
-            lane_rows(len(interface.inputs), np.int32),
-            lane_rows(disturbance.rows, np.int32),
-            physics.params,
-            disturbance.settings,
-        )
-        self.head = (self.job.ctypes.data, self.slots.ctypes.data)
-        self.tail = tuple(buffer.ctypes.data for buffer in self.buffers)
+        self._memory = aligned_zeros(0, np.int32)
+        self._buffers = {
+            "job": self.job,
+            "slots": np.zeros(2 * CAPACITY, np.int64),
+            "world": lane_rows(physics.rows, np.float64),
+            "inputs": lane_rows(len(interface.inputs), np.int32),
+            "outputs": lane_rows(disturbance.rows, np.int32),
+            "params": physics.params,
+            "disturbances": disturbance.settings,
+        }
 
-    def prepare(self, program: Program, trials: int, slots: int, results: Sequence[NDArray[Any]]) -> None:
-        self._alive = program, results  # a thread that is stuck in a task outlives the call that started it
-        if len(self.memory) < program.rows * CAPACITY:
-            self.memory = aligned_zeros(program.rows * CAPACITY, np.int32)
+    def prepare(self, program: Program, slots: int, batch: Mapping[str, NDArray[Any]]) -> None:
+        if len(self._memory) < program.rows * CAPACITY:
+            self._memory = aligned_zeros(program.rows * CAPACITY, np.int32)
         else:
-            self.memory[: program.rows * CAPACITY] = 0  # idle lanes must hold valid indices
-        widths = (program.rows, program.kept_rows, program.varying.shape[1], program.private.shape[1])
-        self.job[rollout.TRIALS :] = (trials, len(program.varying), slots, *widths, False)
-        arrays = (program.code, program.shared, program.varying, program.private, self.memory)
-        self._arguments = (
-            *self.head,
-            *(array.ctypes.data for array in arrays),
-            *self.tail,
-            *(array.ctypes.data for array in results),
+            self._memory[: program.rows * CAPACITY] = 0  # idle lanes must hold valid indices
+        self._set_job(
+            {
+                rollout.TRIALS: len(batch["keys"]),
+                rollout.POPULATION: len(program.varying),
+                rollout.SLOTS: slots,
+                rollout.ROWS: program.rows,
+                rollout.KEPT_ROWS: program.kept_rows,
+                rollout.VARYING: program.varying.shape[1],
+                rollout.PRIVATE: program.private.shape[1],
+                rollout.STOP: False,
+            }
         )
+        tables = {name: getattr(program, name) for name in ("code", "shared", "varying", "private")}
+        self._call = rollout.compiled_rollout().bind(memory=self._memory, **tables, **self._buffers, **batch)
 
     def run(self) -> int:
-        return rollout.compiled_rollout().call(*self._arguments)
+        return self._call()
+
+    def _set_job(self, entries: Mapping[int, int]) -> None:
+        self.job[list(entries)] = list(entries.values())
 
 
 class Engine:
@@ -108,11 +124,11 @@ class Engine:
         trials[:, 0], trials[: len(noise_keys), 1] = keys, noise_keys
         queue = np.zeros(rollout.TRIALS_BEGUN + circuit.population, np.int64)
         scores, lengths = np.zeros(episodes), np.zeros(episodes, np.int64)
-        results = (queue, trials, scores, lengths)
+        batch = {"queue": queue, "keys": trials, "scores": scores, "lengths": lengths}
         parts = max(1, int(min(len(self._blocks), episodes, self._last_work / SECONDS_WORTH_A_THREAD)))
         slots = min(CAPACITY // robot.modules, -(-episodes // parts))
         for block in self._blocks[:parts]:
-            block.prepare(program, len(keys), slots, results)
+            block.prepare(program, slots, batch)
         statuses = self._run_blocks(self._blocks[:parts])
         if any(status != OK for status in statuses):
             raise self.physics.failure()

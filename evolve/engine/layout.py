@@ -7,7 +7,7 @@ and in plain Python.
 
 import math
 
-from ...common.jit.compile import Pointer
+from ...common.jit.compile import Floats, Int32s
 
 CAPACITY = 64
 MARGIN = 16
@@ -22,9 +22,9 @@ RAISED, OK, SOME_ENDED = range(3)
 
 
 def deliver_messages(
-    world: Pointer,
-    inputs: Pointer,
-    outputs: Pointer,
+    world: Floats,
+    inputs: Int32s,
+    outputs: Int32s,
     lanes: int,
     sensors: int,
     actuators: int,
@@ -45,14 +45,14 @@ def deliver_messages(
             inputs[first + STRIDE + lane] = world[HAS_RIGHT + lane] != 0.0
 
 
-def verdict(world: Pointer, first: int, modules: int) -> float:
+def verdict(world: Floats, first: int, modules: int) -> float:
     worst = GOING
     for lane in range(first, first + modules):
         worst = max(worst, world[VERDICT + lane])
     return worst
 
 
-def score(world: Pointer, first: int, modules: int) -> float:
+def score(world: Floats, first: int, modules: int) -> float:
     ending = verdict(world, first, modules)
     row = SCORE_BEFORE if ending == BROKEN else SCORE
     total = math.nan if ending == VOID else 0.0

@@ -28,14 +28,14 @@ class Prober:
     """Runs one probe after another in the same episode, as the engine reuses a lane."""
 
     def __init__(self, physics: Physics) -> None:
-        self._robot = robot = physics.robot
+        self.robot = robot = physics.robot
         interface = Interface.of(robot.sensors, robot.actuators, robot.messages)
         self._outputs = np.array([(channel.safe, *channel.range) for channel in interface.outputs]).T
         self.episode = Episode(physics, interface)
 
     def steps(self, probe: Probe, most: int = PROBE_STEPS) -> Iterator[Episode]:
         """Gives the episode before each step."""
-        robot, episode, (safe, low, high) = self._robot, self.episode, self._outputs
+        robot, episode, (safe, low, high) = self.robot, self.episode, self._outputs
         episode.restart(probe.key if robot.random else probe.key % robot.trials, probe.key)
         count = robot.modules * len(safe)
         while not episode.done and episode.steps < most:

@@ -6,7 +6,7 @@ is empty, the last live episode moves into the gap, so that the live lanes stay 
 
 from functools import cache
 
-from ...common.jit.compile import Native, Pointer, compile_native
+from ...common.jit.compile import Floats, Int32s, Int64s, Native, compile_native
 from ...common.jit.vectors import LANES, atomic_increment, call, offset
 from .disturbance import clear_outputs
 from .layout import CAPACITY, GOING, OK, RAISED, STRIDE, deliver_messages, score, verdict
@@ -24,26 +24,26 @@ _FLOAT_LANES = 8
 
 @cache
 def compiled_rollout() -> Native:
-    return compile_native(rollout, "LLIIIIIFIIFFLFFL")
+    return compile_native(rollout)
 
 
 def rollout(
-    job: Pointer,
-    slots: Pointer,
-    code: Pointer,
-    shared: Pointer,
-    varying: Pointer,
-    private: Pointer,
-    memory: Pointer,
-    world: Pointer,
-    inputs: Pointer,
-    outputs: Pointer,
-    params: Pointer,
-    disturbances: Pointer,
-    queue: Pointer,
-    keys: Pointer,
-    scores: Pointer,
-    lengths: Pointer,
+    job: Int64s,
+    slots: Int64s,
+    code: Int32s,
+    shared: Int32s,
+    varying: Int32s,
+    private: Int32s,
+    memory: Int32s,
+    world: Floats,
+    inputs: Int32s,
+    outputs: Int32s,
+    params: Floats,
+    disturbances: Floats,
+    queue: Int64s,
+    keys: Floats,
+    scores: Floats,
+    lengths: Int64s,
 ) -> int:
     """Episode e is trial e % trials of individual e // trials. Fills in its score and its length in steps."""
     modules, episode_in, began = job[MODULES], slots, offset(slots, CAPACITY)
@@ -104,7 +104,7 @@ def rollout(
     return OK
 
 
-def _claim(job: Pointer, queue: Pointer, resident: int) -> int:
+def _claim(job: Int64s, queue: Int64s, resident: int) -> int:
     """An episode that nobody has begun, if possible of the individual whose weights the lanes hold."""
     trials, individual = job[TRIALS], resident
     if atomic_increment(queue, EPISODES_BEGUN) >= job[POPULATION] * trials:
@@ -117,26 +117,26 @@ def _claim(job: Pointer, queue: Pointer, resident: int) -> int:
         individual = atomic_increment(queue, NEXT_INDIVIDUAL) % job[POPULATION]
 
 
-def _padded(job: Pointer, lanes: int) -> int:
+def _padded(job: Int64s, lanes: int) -> int:
     """Whole vectors are quicker than a remainder."""
     return (lanes + _FLOAT_LANES - 1) & -_FLOAT_LANES if job[VECTORISED] and lanes > 1 else lanes
 
 
-def _column(job: Pointer, memory: Pointer, lane: int) -> Pointer:
+def _column(job: Int64s, memory: Int32s, lane: int) -> Int32s:
     return offset(memory, (lane & -LANES) * job[ROWS] + (lane & (LANES - 1)))
 
 
 def _begin(
-    job: Pointer,
+    job: Int64s,
     episode: int,
     resident: int,
     first: int,
-    varying: Pointer,
-    memory: Pointer,
-    world: Pointer,
-    outputs: Pointer,
-    params: Pointer,
-    keys: Pointer,
+    varying: Int32s,
+    memory: Int32s,
+    world: Floats,
+    outputs: Int32s,
+    params: Floats,
+    keys: Floats,
 ) -> bool:
     individual, words = episode // job[TRIALS], job[VARYING]
     for lane in range(first, first + job[MODULES]):
@@ -151,12 +151,12 @@ def _begin(
     return bool(call(job[START], (world, params, first, job[MODULES], trial[0], trial[1], 1)) == OK)
 
 
-def _park(job: Pointer, world: Pointer, params: Pointer, lane: int) -> None:
+def _park(job: Int64s, world: Floats, params: Floats, lane: int) -> None:
     """An idle lane may still go through the vector loops, so it is frozen in a valid state."""
     call(job[START], (world, params, lane, 1, 0.0, 0.0, 0))
 
 
-def _move(job: Pointer, source: int, target: int, memory: Pointer, world: Pointer, outputs: Pointer) -> None:
+def _move(job: Int64s, source: int, target: int, memory: Int32s, world: Floats, outputs: Int32s) -> None:
     old, new = _column(job, memory, source), _column(job, memory, target)
     for row in range(job[KEPT_ROWS]):
         new[row * LANES] = old[row * LANES]

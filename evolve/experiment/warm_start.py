@@ -17,6 +17,7 @@ from ...common.errors import InputError
 from ...common.schema import Options, validate
 from ..families.base import Family
 from ..genomes.space import Space
+from .user_classes import names_a_file
 
 
 class _Keys(Options):
@@ -63,9 +64,18 @@ class WarmStart:
     def controller_table(self, written: Mapping[str, Any]) -> dict[str, Any]:
         """The stored family and options, which the experiment may repeat but not contradict."""
         stored: dict[str, Any] = self.controller.experiment["controller"]
+        if names_a_file(name := stored["family"]):  # a controller's file never causes code to run
+            if (
+                not names_a_file(own := written.get("family"))
+                or str(own).split(":")[-1] != name.split(":")[-1]
+            ):
+                raise self._refusal(
+                    f'is of the family "{name}", which is run only if you write controller.family'
+                )
+            stored = stored | {"family": own}
         for key in stored:
             value = written.get(key, stored[key])
-            if (str(value).strip().lower() if key == "family" else value) != stored[key]:
+            if value != stored[key] and not (key == "family" and str(value).strip().lower() == stored[key]):
                 raise self._refusal(
                     f"has controller.{key} = {stored[key]!r}, but this experiment has {value!r}"
                 )

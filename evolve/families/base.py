@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 from ...circuit.builder import Builder, Signal
 from ...circuit.channels import Channel, Interface
 from ...circuit.circuit import Circuit
+from ...common.errors import InputError
 from ...common.schema import Options
 from ..genomes.space import Space
 from ..genomes.vector import Reals, VectorSpace
@@ -49,4 +50,9 @@ class VectorFamily(Family):
 
     def lower(self, interface: Interface, space: VectorSpace, genomes: Sequence[Any]) -> Circuit:
         builder = Builder(interface)
-        return builder.finish(self.write(builder, space.split(genomes)))
+        outputs, wanted = self.write(builder, space.split(genomes)), len(interface.outputs)
+        if not isinstance(outputs, Signal) or outputs.size != wanted:
+            raise InputError(
+                f"the family's write() must return a signal of {wanted} output(s), not {outputs!r:.80}"
+            )
+        return builder.finish(outputs)

@@ -1,6 +1,6 @@
 """What the compartment families share: small networks, each wired from one input to one output.
 
-The wiring evolves. With patterns, compartments are copies of a few evolved templates.
+The connectivity evolves. With patterns, compartments are copies of a few evolved templates.
 """
 
 from abc import abstractmethod
@@ -39,7 +39,7 @@ class Compartments(VectorFamily):
     def write_inner(self, builder: Builder, source: Signal, genes: dict[str, Reals]) -> Signal:
         """One input to one 16-bit output in each compartment, `input_weight` included."""
 
-    def wiring_genes(self, interface: Interface) -> dict[str, Genes]:
+    def connectivity_genes(self, interface: Interface) -> dict[str, Genes]:
         count, inputs = self.compartments, len(interface.inputs)
         each = np.arange(count, dtype=np.float64)
         blocks = {
@@ -54,7 +54,7 @@ class Compartments(VectorFamily):
         return blocks
 
     def space(self, interface: Interface) -> VectorSpace:
-        blocks = self.inner_genes(self.templates or self.compartments) | self.wiring_genes(interface)
+        blocks = self.inner_genes(self.templates or self.compartments) | self.connectivity_genes(interface)
         return VectorSpace(blocks, step_size=0.6, cooling=0.002)
 
     def write(self, builder: Builder, genes: dict[str, Reals]) -> Signal:

@@ -12,7 +12,7 @@ from ...circuit.builder import Builder
 from ...circuit.channels import MAX_CHANNELS, Interface
 from ...circuit.circuit import Circuit
 from ...circuit.network import MAX_FAN_IN, MAX_NODES, RATE_LIMIT, WEIGHT_BITS
-from ...circuit.packed_networks import NO_GENE, RATE, Networks, NodeTemplate, Wiring, gather, link_role
+from ...circuit.packed_networks import NO_GENE, RATE, Connectivity, Networks, NodeTemplate, gather, link_role
 from ..genomes.dxnn import BIAS, RATES, DxnnSpace, Genome, Neuron
 from .base import Family
 
@@ -48,19 +48,23 @@ class Dxnn(Family):
 
     def lower(self, interface: Interface, space: DxnnSpace, genomes: Sequence[Genome]) -> Circuit:
         builder = Builder(interface)
-        wirings = [
+        connectivities = [
             _wire(space, self.plasticity, genome.topology.neurons, genome.topology.outputs)
             for genome in genomes
         ]
-        genes, roles = gather(wirings, [genome.weights for genome in genomes])
+        genes, roles = gather(connectivities, [genome.weights for genome in genomes])
         numbers = np.rint(genes * _ONE_OF_ROLE[roles]).astype(np.int32)
         if space.rates:
             numbers = np.where(roles == RATE, numbers.clip(-RATE_LIMIT, RATE_LIMIT), numbers)
-        return builder.finish(builder.graph("network", builder.inputs(UNIT_BITS), Networks(wirings, numbers)))
+        return builder.finish(
+            builder.graph("network", builder.inputs(UNIT_BITS), Networks(connectivities, numbers))
+        )
 
 
 @lru_cache(maxsize=64)  # tuning lowers one topology many times
-def _wire(space: DxnnSpace, plasticity: str, neurons: tuple[Neuron, ...], outputs: tuple[int, ...]) -> Wiring:
+def _wire(
+    space: DxnnSpace, plasticity: str, neurons: tuple[Neuron, ...], outputs: tuple[int, ...]
+) -> Connectivity:
     """Nodes stand in the order of their layers. A link from the same or a later layer is delayed."""
     first, inputs = len(space.input_groups), sum(map(len, space.input_groups))
     order = sorted(range(len(neurons)), key=lambda index: neurons[index].layer)
@@ -87,4 +91,4 @@ def _wire(space: DxnnSpace, plasticity: str, neurons: tuple[Neuron, ...], output
         nodes.append(
             NodeTemplate("tanh", own[BIAS].start if BIAS in own else NO_GENE, weights, sources, roles, rates)
         )
-    return Wiring(inputs, nodes, [places[index] for index in outputs])
+    return Connectivity(inputs, nodes, [places[index] for index in outputs])

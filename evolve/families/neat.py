@@ -15,9 +15,9 @@ from ...circuit.packed_networks import (
     DELAYED_LINK,
     LINK,
     NO_GENE,
+    Connectivity,
     Networks,
     NodeTemplate,
-    Wiring,
     gather,
 )
 from ...common.weak_cache import kept_while_alive
@@ -47,15 +47,17 @@ class Neat(Family):
 
     def lower(self, interface: Interface, space: NeatSpace, genomes: Sequence[Genome]) -> Circuit:
         builder = Builder(interface)
-        wirings = [_wiring(genome.topology) for genome in genomes]
-        genes, roles = gather(wirings, [genome.weights for genome in genomes])
+        connectivities = [_connectivity(genome.topology) for genome in genomes]
+        genes, roles = gather(connectivities, [genome.weights for genome in genomes])
         numbers = quantise(genes, WEIGHT_BITS, WEIGHT_LIMIT)
         numbers[roles == BIAS] <<= UNIT_BITS - WEIGHT_BITS
-        return builder.finish(builder.graph("network", builder.inputs(UNIT_BITS), Networks(wirings, numbers)))
+        return builder.finish(
+            builder.graph("network", builder.inputs(UNIT_BITS), Networks(connectivities, numbers))
+        )
 
 
 @kept_while_alive
-def _wiring(topology: Topology) -> Wiring:
+def _connectivity(topology: Topology) -> Connectivity:
     oldest = slice(MAX_FAN_IN)
     nodes = [
         NodeTemplate(
@@ -67,4 +69,4 @@ def _wiring(topology: Topology) -> Wiring:
         )
         for unit in topology.units
     ]
-    return Wiring(topology.inputs, nodes, range(len(nodes) - topology.outputs, len(nodes)))
+    return Connectivity(topology.inputs, nodes, range(len(nodes) - topology.outputs, len(nodes)))

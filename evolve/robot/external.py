@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import ClassVar, Self
 
 from ...common.errors import InputError
-from .reality import Reality
 from .task import SimulatedRobot, Task
 
 
@@ -28,9 +27,9 @@ class ExternalTask(Task):
         """Those that the simulator reads."""
         return []
 
-    def is_rescored_since_0_2(self, reality: Reality) -> bool:
-        """Whether evoflash 0.2.0 gave other scores in this task."""
-        return False
+    def as_in_0_2(self) -> Self | None:
+        """The task as that release scored it, if a mend has changed it. It serves to recognise a stored run."""
+        return None
 
     @classmethod
     def simulator_version(cls) -> str:

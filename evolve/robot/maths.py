@@ -1,4 +1,7 @@
-"""Maths for tasks. Unlike `math.sin` and `%`, these vectorise and give the same bits on every machine."""
+"""Maths for tasks. Unlike `math.sin` and `%`, these vectorise and give the same bits on every machine.
+
+Each passes a NaN on, so that an episode which meets one gets no score.
+"""
 
 import math
 
@@ -27,17 +30,16 @@ def wrap(value: float, period: float) -> float:
     """The value brought into [0, period)."""
     wrapped: float = value - period * np.floor(value * (1 / period))
     wrapped = wrapped + period if wrapped < 0.0 else wrapped
-    return wrapped if wrapped < period else 0.0
+    return 0.0 if wrapped >= period else wrapped
 
 
 def clip(value: float, low: float, high: float) -> float:
-    """NaN becomes `low`."""
-    raised = value if value > low else low
-    return raised if raised < high else high
+    raised = low if value <= low else value
+    return high if raised >= high else raised
 
 
 def sign(value: float) -> float:
-    return 1.0 if value > 0.0 else -1.0 if value < 0.0 else 0.0
+    return 1.0 if value > 0.0 else -1.0 if value < 0.0 else value - value
 
 
 def uniform(key: float, draw: float) -> float:

@@ -137,7 +137,7 @@ class Task(Options):
         return {}, {}
 
     def recommended_reality(self) -> dict[str, Any]:
-        """`[reality]` settings for an experiment that writes no `vary_start`. The user's keys win."""
+        """`[reality]` settings that suit this task. The user's keys win."""
         return {}
 
     def solved(self, fitness: float, score: Scorer) -> bool:
@@ -159,11 +159,11 @@ def describe_exception(error: BaseException) -> str:
 
 
 @contextmanager
-def blaming_the_task() -> Iterator[None]:
-    """Turns an exception in a task's own code into an error that names its place."""
+def blaming(culprit: str) -> Iterator[None]:
+    """Turns an exception in the code of a task, a family or a search into an error that names its place."""
     try:
         yield
     except EvoflashError:
         raise
     except Exception as error:
-        raise InputError(f"the task raised {describe_exception(error)}") from error
+        raise InputError(f"the {culprit} raised {describe_exception(error)}") from error

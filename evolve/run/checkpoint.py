@@ -44,8 +44,26 @@ class Checkpoint(NamedTuple):
                 arrays = dict(stored)
             text = arrays.pop("header").tobytes().decode()
             header = parse_versioned(text, path, "checkpoint", FORMAT_VERSION)
-            header.pop("task_digest", None)  # version 1's hash of bytecode, which no other Python can check
-            return cls(**header | {"search": header["search"] | arrays})
+            search = header["search"] | arrays
+            if "task_digest" in header:  # version 1, whose hash of bytecode no other Python can check
+                del header["task_digest"]
+                search = _search_of_version_1(search)
+            return cls(**header | {"search": search})
+
+
+def _search_of_version_1(old: dict[str, Any]) -> dict[str, Any]:
+    """Each search then had its own names for what they now share."""
+    names = {"_best": "best", "record": "best", "_stalled": "stalled", "population": "batch_size"}
+    names |= {"rng": "random"} if isinstance(old["rng"], list) else {}
+    new = {names.get(name, name): value for name, value in old.items()}
+    if "counts" in new:  # hill-climb
+        new["epoch"], new["batches"], new["stalled"] = new.pop("counts")
+    elif "last_progress" in new:  # memetic and genetic
+        new["stalled"] = new["epoch"] - new.pop("last_progress")
+    elif "shapes" in new:  # neat
+        new["best"], new["species_best"] = new["best"][0], new["best"][1:]
+        new["stalled"], *new["species_stalled"] = new["stalled"]
+    return new
 
 
 @contextmanager

@@ -15,6 +15,9 @@ from ...circuit.proof import prove
 from ...common.errors import InputError
 from ..engine.preflight import refuse_blind_sensors, refuse_unrepeatable_episodes
 from ..experiment.experiment import Experiment
+from ..robot.task import blaming
+from ..search.base import Search
+from .rehearsal import ONE_GENOME_ONE_CIRCUIT, try_family, try_search
 from .trials import Evaluator
 
 HOPELESS_EVALUATIONS = 200  # a run ends if none of this many gets a score
@@ -43,11 +46,14 @@ class Evolution:
     def __init__(self, experiment: Experiment, threads: int | None = None) -> None:
         self.experiment = experiment
         self.robot = robot = experiment.scenario.robot()
-        self.interface = experiment.family.interface(robot.sensors, robot.actuators, robot.messages)
-        self.space = experiment.family.space(self.interface)
+        with blaming("family"):
+            self.interface = experiment.family.interface(robot.sensors, robot.actuators, robot.messages)
+            self.space = experiment.family.space(self.interface)
+        if not hasattr(self.space, "from_plain"):
+            raise InputError(f"the family's space() must return a VectorSpace, not {self.space!r:.80}")
         start = experiment.start
         self._origin = start.genome(experiment.family, self.interface, self.space) if start else None
-        self.search = experiment.algorithm.start(self.space, experiment.scenario.seed, self._origin)
+        self.search = self._new_search()
         self.tally = RunState()
         self.evaluator = Evaluator(experiment.scenario, robot, self.interface, threads)
         self.evaluator.check_batch(self.search.batch_size)
@@ -69,10 +75,13 @@ class Evolution:
     def advance(self) -> None:
         """Scores one batch. If the budget cuts it short, the search cannot go on from here."""
         whole, tally = self.next_batch_fits and not self._origin_is_next, self.tally
-        genomes = [self._origin] if self._origin_is_next else self.search.ask()[: self.remaining]
-        epoch = getattr(self.search, "epoch", tally.evaluations)
+        with blaming("search"):
+            genomes: Any = [self._origin] if self._origin_is_next else self.search.ask()[: self.remaining]
+        epoch = tally.evaluations if self.search.epoch is None else self.search.epoch
         circuit = self._lower(genomes)
-        self._prove_once(circuit)
+        if not self._proven:
+            prove(circuit.individual(0), any_genome=True)
+            self._proven = True
         self.evaluator.module_steps = tally.module_steps
         fitness = self.evaluator.train(circuit, epoch)
         best = int(fitness.argmax())
@@ -86,17 +95,31 @@ class Evolution:
                 f"none of the first {tally.evaluations:,} controllers got a finite fitness: {cause}"
             )
         if whole:
-            self.search.tell(fitness)
+            with blaming("search"):
+                self.search.tell(fitness)
 
-    def _prove_once(self, circuit: Circuit) -> None:
-        if not self._proven:
-            prove(circuit.individual(0), any_genome=True)
-            self._proven = True
+    def refuse_mistakes(self) -> None:
+        """Those that would make the run's scores false, or the run impossible to resume."""
+        scenario, own_code = self.experiment.scenario, self.experiment.sources
+        refuse_unrepeatable_episodes(self.evaluator.physics, scenario.task, thorough=bool(scenario.sources))
+        refuse_blind_sensors(self.evaluator.physics, scenario.task)
+        if "search" in own_code:
+            try_search(self._new_search, self.space)
+        if "family" in own_code:
+            with blaming("search"):
+                genomes = self._new_search().ask()
+            try_family(self._lower, genomes)
 
-    def refuse_a_flawed_experiment(self) -> None:
-        """For a run that will not take place here: it uses up the search's first batch."""
-        self.refuse_a_flawed_task()
-        self._prove_once(self._lower(self.search.ask()[:1]))
+    def _new_search(self) -> Search[Any, Any]:
+        with blaming("search"):
+            search = self.experiment.algorithm.start(self.space, self.experiment.scenario.seed, self._origin)
+            if (
+                not isinstance(search, Search)
+                or not isinstance(search.batch_size, int)
+                or search.batch_size < 1
+            ):
+                raise InputError("the search's start() must return a Search whose batch_size is at least 1")
+        return search
 
     def finish(self) -> RunState:
         """Runs to the end, with nothing written."""
@@ -124,6 +147,13 @@ class Evolution:
     def confirmed_champion(self) -> Controller:
         """A task in plain Python may keep state where no probe sees it, so new simulations must agree."""
         champion, scenario = self.champion(), self.experiment.scenario
+        if (
+            "family" in self.experiment.sources
+            and self.evaluator.select(champion.circuit) != self.tally.fitness
+        ):
+            raise InputError(
+                f"the best genome scores otherwise when it is written alone; {ONE_GENOME_ONE_CIRCUIT}"
+            )
         if not self.evaluator.physics.is_compiled:
             again = Evaluator(scenario, self.robot, self.interface, threads=1).report(champion.circuit)
             if again != champion.fitness:
@@ -133,16 +163,13 @@ class Evolution:
                 )
         return champion
 
-    def refuse_a_flawed_task(self) -> None:
-        refuse_unrepeatable_episodes(self.evaluator.physics, self.experiment.scenario.task)
-        refuse_blind_sensors(self.evaluator.physics, self.experiment.scenario.task)
-
     def rescore_champion(self, circuit: Circuit, fitness: float) -> None:
-        """For a stored run whose scores no longer hold. Its earlier records go with them."""
-        tally, is_scored = self.tally, math.isfinite(fitness)
-        tally.fitness, tally.champion = (fitness, tally.champion) if is_scored else (None, None)
-        tally.records = [(tally.evaluations, fitness)] if is_scored else []
+        """For a stored run whose scores no longer hold. If the champion has none at all, the run begins again."""
+        tally = self.tally
+        tally.fitness, tally.records = fitness, [(tally.evaluations, fitness)]
         tally.solved, tally.challenged_epoch = self.evaluator.solved(fitness, lambda: circuit), -1
+        if not math.isfinite(fitness):
+            self.tally = RunState()
 
     def circuit_of(self, plain_genome: Any) -> Circuit:
         return self._lower([self.space.from_plain(plain_genome)])
@@ -152,7 +179,8 @@ class Evolution:
         return None if genome is None else Controller(self.circuit_of(genome), self.robot.period).hash
 
     def _lower(self, genomes: Sequence[Any]) -> Circuit:
-        return self.experiment.family.lower(self.interface, self.space, genomes)
+        with blaming("family"):
+            return self.experiment.family.lower(self.interface, self.space, genomes)
 
     def _consider(self, genome: Any, individual: Callable[[], Circuit], fitness: float, epoch: int) -> None:
         """Makes the best of a batch the champion, if it is better or solves the task."""

@@ -5,17 +5,19 @@ import math
 from contextlib import suppress
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ...circuit.circuit import Circuit
 from ...common.errors import InputError
-from ...common.jit.compile import Pointer
+from ...common.jit.compile import Floats
 from ..engine.engine import Engine
-from ..engine.physics.base import START_ARGUMENTS, Physics
+from ..engine.physics.base import Physics
 from ..engine.physics.callbacks import as_native
 from ..engine.probes import PROBES, Prober
 from ..robot.maths import varied
 from .trials import FRESH_TRIALS, Evaluator
 
+_ROUNDING = 1e-12
 NUDGE = 1e-6  # in each number's own unit
 
 
@@ -25,12 +27,9 @@ def nudged_fitness(evaluator: Evaluator, circuit: Circuit) -> float | None:
         return None
     prober = Prober(evaluator.physics)
     histories = [np.array([episode.state_values for episode in prober.steps(probe)]) for probe in PROBES[1:]]
-    if evaluator.robot.random and not np.array_equal(histories[0][0], histories[1][0]):
-        return None
-    # A number that stays whole is a counter, a flag or an index, and one that stays the same is a constant.
-    with np.errstate(invalid="ignore"):
-        moves = [(own % 1 != 0).any(axis=(0, 1)) & np.ptp(own, axis=0).any(axis=0) for own in histories]
-    if not (continuous := np.flatnonzero(np.any(moves, axis=0)).tolist()):
+    continuous = np.flatnonzero(np.any([_is_continuous(history) for history in histories], axis=0)).tolist()
+    starts = [history[0][:, continuous] for history in histories]
+    if not continuous or (evaluator.robot.random and not np.array_equal(*starts)):
         return None
     keys, noise_keys = evaluator.report_keys()
     if not evaluator.is_random:
@@ -45,14 +44,21 @@ def nudged_fitness(evaluator: Evaluator, circuit: Circuit) -> float | None:
     return None
 
 
+def _is_continuous(history: NDArray[np.float64]) -> NDArray[np.bool_]:
+    """For each number of the state. One that stays whole is a flag or an index; a steady one, a clock or a constant."""
+    with np.errstate(invalid="ignore"):
+        is_unsteady = np.abs(np.diff(history, 2, axis=0)) > _ROUNDING * np.abs(history[2:])
+        return (history % 1 != 0).any(axis=(0, 1)) & is_unsteady.any(axis=(0, 1))  # type: ignore[no-any-return]
+
+
 def _nudged(physics: Physics, numbers: list[int]) -> Physics:
     """The start is moved from Python, so that nothing is compiled again."""
 
     def start(
-        world: Pointer, params: Pointer, first: int, modules: int, key: float, noise: float, alive: int
+        world: Floats, params: Floats, first: int, modules: int, key: float, noise: float, alive: int
     ) -> int:
-        address = np.asarray(world[:1]).ctypes.data
-        status = physics.start.call(address, physics.params.ctypes.data, first, modules, key, noise, alive)
+        lanes = {"first": first, "modules": modules, "alive": alive, "key": key, "noise_key": noise}
+        status = physics.start.bind(world=np.asarray(world), params=physics.params, **lanes)()
         for module in range(modules * alive):
             words = physics.state_words(first + module)
             for number in numbers:
@@ -62,5 +68,5 @@ def _nudged(physics: Physics, numbers: list[int]) -> Physics:
         return status
 
     nudged = copy.copy(physics)
-    nudged.start = as_native(start, START_ARGUMENTS, physics.failures)
+    nudged.start = as_native(start, physics.failures)
     return nudged

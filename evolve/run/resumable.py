@@ -87,7 +87,7 @@ def _begin(evolution: Evolution, folder: Path) -> Sitting:
     plain = evolution.experiment.to_plain()
     check_replaceable(folder, plain)
     Checkpoint(plain, vars(evolution.tally), {}).save(folder / CHECKPOINT)
-    evolution.refuse_a_flawed_task()
+    evolution.refuse_mistakes()
     return Sitting(evolution, behaviour_of(evolution.evaluator), [])
 
 
@@ -99,7 +99,9 @@ def _run_to_budget(evolution: Evolution, behaviour: dict[str, Any], folder: Path
     def save() -> float:
         """Returns when the next checkpoint is due."""
         began = time.perf_counter()
-        known_by = behaviour | {"champion": evolution.champion_hash()}
+        if tally.champion is None and (folder / CONTROLLER).exists():
+            return began  # a stored run whose champion has lost its score stays until there is a better one
+        known_by = {**behaviour, **evolution.experiment.sources, "champion": evolution.champion_hash()}
         Checkpoint(plain, vars(tally), evolution.search.state(), written, known_by).save(folder / CHECKPOINT)
         return began + max(CHECKPOINT_SECONDS, _WORK_PER_CHECKPOINT * (time.perf_counter() - began))
 

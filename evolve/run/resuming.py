@@ -18,6 +18,7 @@ from .behaviour import behaviour_of, difference, difference_in_probes
 from .checkpoint import Checkpoint, blaming_damage
 from .evolution import Evolution, RunState
 from .output_folder import BEST_SO_FAR, BUDGET, CHECKPOINT, CONTROLLER, check_replaceable
+from .trials import Evaluator
 
 
 class Sitting(NamedTuple):
@@ -54,8 +55,7 @@ def resume(experiment: Experiment, folder: Path, threads: int | None) -> Sitting
             f"{folder} holds a run of another experiment ({change}). "
             f"Only {BUDGET} may be raised; for anything else choose another output folder"
         ) from None
-    # If the champion has lost its score, the search was led astray, and so begins again.
-    if (tally.champion is None) == (checkpoint.tally["champion"] is None):
+    if evolution.tally is tally:  # otherwise the run begins again
         with blaming_damage(folder / CHECKPOINT):
             evolution.search.restore(checkpoint.search)
     return Sitting(evolution, behaviour, notes)
@@ -81,6 +81,9 @@ def _stored_experiment(experiment: Experiment, checkpoint: Checkpoint) -> tuple[
         change := first_change(checkpoint.behaviour["sources"], experiment.scenario.sources)
     ):
         raise _task_changed(experiment, change)
+    for part, sources in experiment.sources.items():
+        if checkpoint.behaviour and (change := first_change(checkpoint.behaviour.get(part, {}), sources)):
+            raise _ChangedError(f"the {part}'s code has changed, in {change}")
     kept = {key: old.get(key) for key in old | new if key != BUDGET and old.get(key) != new.get(key)}
     if not kept:
         return replace(experiment, evaluations=budget), []
@@ -141,16 +144,35 @@ def _reason_for_new_scores(
         was, now = known["simulator"], behaviour["simulator"]
         return f"the simulator was {was} and is {now}" if was != now else None
     scenario, robot = evolution.experiment.scenario, evolution.robot
+    task, written = scenario.task, (folder / CHECKPOINT).stat().st_mtime
     if isinstance(robot, Robot):
-        is_mended = scenario.sources and evolution.evaluator.physics.shares_arrays
-        return "a state's arrays are now read as they were in the last step" if is_mended else None
-    if isinstance(scenario.task, ExternalTask) and not scenario.sources:
-        if scenario.task.is_rescored_since_0_2(scenario.reality):
-            return "the model's keyframe and the strength of its actuators now take effect"
-        written = (folder / CHECKPOINT).stat().st_mtime
-        if all(file.stat().st_mtime < written for file in scenario.data_files()):
-            return f"the simulator is now {behaviour['simulator']}"
-    return None
+        reason = "a state's arrays are now read as they were in the last step"
+        as_then = (
+            replace(scenario, arrays_as_in_0_2=True) if evolution.evaluator.physics.array_words else None
+        )
+    elif isinstance(task, ExternalTask) and not scenario.sources:
+        reason, then = (
+            "the model's keyframe and the strength of its actuators now take effect",
+            task.as_in_0_2(),
+        )
+        as_then = replace(scenario, task=then) if then else None
+    else:
+        return None
+    if as_then and _earns_the_stored_score(
+        evolution, Evaluator(as_then, as_then.robot(), evolution.interface), folder
+    ):
+        return reason
+    is_untouched = isinstance(task, ExternalTask) and all(
+        own.stat().st_mtime < written for own in task.files()
+    )
+    return f"the simulator is now {behaviour['simulator']}" if is_untouched else None
+
+
+def _earns_the_stored_score(evolution: Evolution, evaluator: Evaluator, folder: Path) -> bool:
+    if (genome := evolution.tally.champion) is not None:
+        return evaluator.select(_circuit_of(evolution, genome)) == evolution.tally.fitness
+    controller = _stored_controller(folder)
+    return controller is not None and evaluator.report(controller.circuit) == controller.fitness
 
 
 def _stored_controller(folder: Path) -> Controller | None:
@@ -166,7 +188,13 @@ def _check_circuit(evolution: Evolution, genome: Any, stored_hash: str) -> None:
 def _circuit_of(evolution: Evolution, genome: Any) -> Circuit:
     try:
         return evolution.circuit_of(genome)
-    except (ArithmeticError, LookupError, TypeError, ValueError) as error:  # the genome no longer fits
+    except (
+        InputError,
+        ArithmeticError,
+        LookupError,
+        TypeError,
+        ValueError,
+    ) as error:  # the genome no longer fits
         raise _family_changed(evolution.experiment) from error
 
 

@@ -13,9 +13,9 @@ from ...common.errors import InputError
 from ..engine.engine import Engine
 from ..engine.episode import Episode
 from ..engine.physics.choose import physics_of
-from ..experiment.experiment import Scenario
+from ..experiment.scenario import Scenario
 from ..robot.external import ExternalTask
-from ..robot.task import Body, Robot, blaming_the_task
+from ..robot.task import Body, Robot, blaming
 from ..robot.watch import watched
 lazy from ..engine.workers import SharedEngine, Workers
 
@@ -102,7 +102,7 @@ class Evaluator:
         def score(robot: Body) -> Scores:
             return self._scores(individual(), robot, _SELECTION)[0]  # type: ignore[no-any-return]
 
-        with blaming_the_task():
+        with blaming("task"):
             return math.isfinite(fitness) and bool(self.scenario.task.solved(fitness, score))
 
     @cached_property

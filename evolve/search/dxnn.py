@@ -14,7 +14,7 @@ from ..genomes.dxnn import DxnnSpace, Genome
 from ..genomes.dxnn_growth import Draft, first_genome
 from ..genomes.vector import Reals, VectorSpace
 from .base import Search
-from .momentum import WithMomentum, random_from_plain, random_to_plain, some, some_genes
+from .momentum import WithMomentum, some, some_genes
 
 
 class DxnnSearch(WithMomentum):
@@ -22,7 +22,7 @@ class DxnnSearch(WithMomentum):
     spread: float = Field(default=math.pi, gt=0, le=100)  # of a new neuron's steps
     patience: int = Field(default=40, ge=0)  # generations without progress before a restart; 0 for never
 
-    def start(self, space: Any, seed: int, origin: Any = None) -> Search:
+    def start(self, space: Any, seed: int, origin: Any = None) -> Search[Any, Any]:
         if not isinstance(space, DxnnSpace):
             other = '"hill-climb"' if isinstance(space, VectorSpace) else "the family's own search"
             raise InputError(
@@ -56,27 +56,26 @@ class _Agent:
     failures: int = -1  # until it has been scored
 
 
-class _Population:
+class _Population(Search[DxnnSearch, DxnnSpace]):
     """A generation's agents are tuned side by side, and all its evaluations face the same trials."""
 
-    def __init__(self, options: DxnnSearch, space: DxnnSpace, seed: int, origin: Genome | None) -> None:
-        self._options, self._space, self._origin, self._rng = options, space, origin, Random(seed)
-        self.epoch, self._patience = 0, options.patience
-        self._asked: list[Genome] = []
-        self._begin()
+    epoch: int
 
-    def _begin(self) -> None:
+    def __init__(self, options: DxnnSearch, space: DxnnSpace, seed: int, origin: Genome | None) -> None:
+        self.random, self.epoch, self.patience = Random(seed), 0, options.patience
+        super().__init__(options, space, seed, origin)
+
+    def begin(self) -> None:
         self._hall: dict[int, _Agent] = {}  # the best agent for each number of neurons
-        count, origin = self._options.population, self._origin
+        count, origin = self.options.population, self.origin
         if origin is None:
-            genomes = [first_genome(self._space, self._rng) for _ in range(count)]
+            genomes = [first_genome(self.space, self.random) for _ in range(count)]
         else:
             genomes = [origin, *(self._offspring(origin) for _ in range(count - 1))]
         self._agents = [_Agent(genome) for genome in genomes]
-        self._last_progress = self.epoch
 
     @property
-    def batch_size(self) -> int:
+    def batch_size(self) -> int:  # type: ignore[override]
         return len(self._agents)
 
     def ask(self) -> list[Genome]:
@@ -87,7 +86,7 @@ class _Population:
 
     def _trial(self, genome: Genome) -> Genome:
         trial = Genome(genome.topology, genome.weights.copy(), genome.changes.copy())
-        self._options.perturb_young(trial, self._space, self._rng)
+        self.options.perturb_young(trial, self.space, self.random)
         return trial
 
     def tell(self, fitness: Reals) -> None:
@@ -97,17 +96,17 @@ class _Population:
                 agent.genome, agent.fitness, agent.failures = genome, score, 0
             else:
                 agent.failures += 1
-            if agent.failures < self._options.failures_allowed(agent.genome):
+            if agent.failures < self.options.failures_allowed(agent.genome):
                 self._agents.append(agent)
             else:
                 self._enter(agent)
         if not self._agents:
             self.epoch += 1
             if not self._hall:
-                self._begin()
-            elif 0 < self._patience < self.epoch - self._last_progress:
-                self._patience *= 2  # so that a task that needs long runs gets them in the end
-                self._begin()
+                self.restart()
+            elif self.has_stalled(False, self.patience + 1) and self.patience:
+                self.patience *= 2  # so that a task that needs long runs gets them in the end
+                self.restart()
             else:
                 self._agents = [_Agent(self._offspring(parent.genome)) for parent in self._parents()]
 
@@ -115,7 +114,7 @@ class _Population:
         size = len(agent.genome.topology.neurons)
         if agent.fitness > (self._hall[size].fitness if size in self._hall else -math.inf):
             if all(agent.fitness > other.fitness for other in self._hall.values()):
-                self._last_progress = self.epoch
+                self.stalled = 0
             self._hall[size] = agent
 
     def _parents(self) -> list[_Agent]:
@@ -123,33 +122,29 @@ class _Population:
         floor = min(0.0, *(agent.fitness for agent in self._hall.values()))
         shares = [(agent.fitness - floor) / size for size, agent in self._hall.items()]
         usable = 0 < sum(shares) < math.inf
-        return self._rng.choices(
-            list(self._hall.values()), shares if usable else None, k=self._options.population
+        return self.random.choices(
+            list(self._hall.values()), shares if usable else None, k=self.options.population
         )
 
     def _offspring(self, parent: Genome) -> Genome:
-        draft = Draft(self._space, parent, self._rng)
-        for _ in range(self._rng.randint(1, round(math.sqrt(len(parent.topology.neurons))))):
-            self._options.mutate(draft, self._space, self._rng)
+        draft = Draft(self.space, parent, self.random)
+        for _ in range(self.random.randint(1, round(math.sqrt(len(parent.topology.neurons))))):
+            self.options.mutate(draft, self.space, self.random)
         return draft.genome()
 
     def state(self) -> dict[str, Any]:
         agents = [*self._agents, *self._hall.values()]
-        return {
-            "genomes": [self._space.to_plain(agent.genome) for agent in agents],
+        return super().state() | {
+            "genomes": [self.space.to_plain(agent.genome) for agent in agents],
             "fitness": np.array([agent.fitness for agent in agents]),
             "failures": [agent.failures for agent in agents],
             "tuning": len(self._agents),
-            "epoch": self.epoch,
-            "last_progress": self._last_progress,
-            "patience": self._patience,
-            "rng": random_to_plain(self._rng),
         }
 
     def restore(self, state: dict[str, Any]) -> None:
-        genomes = map(self._space.from_plain, state["genomes"])
-        agents = list(map(_Agent, genomes, state["fitness"].tolist(), state["failures"], strict=True))
-        self._agents = agents[: state["tuning"]]
-        self._hall = {len(agent.genome.topology.neurons): agent for agent in agents[state["tuning"] :]}
-        self.epoch, self._last_progress = state["epoch"], state["last_progress"]
-        self._patience, self._rng = state["patience"], random_from_plain(state["rng"])
+        rest = dict(state)
+        genomes, tuning = map(self.space.from_plain, rest.pop("genomes")), rest.pop("tuning")
+        agents = list(map(_Agent, genomes, rest.pop("fitness").tolist(), rest.pop("failures"), strict=True))
+        self._agents = agents[:tuning]
+        self._hall = {len(agent.genome.topology.neurons): agent for agent in agents[tuning:]}
+        super().restore(rest)

@@ -11,7 +11,7 @@ from pydantic import Field
 from ...common.errors import InputError
 from ..genomes.vector import Reals, VectorSpace, check_population
 from .base import Search
-from .momentum import WithMomentum, random_from_plain, random_to_plain, some_genes
+from .momentum import WithMomentum, some_genes
 
 _HALVINGS = 4  # no gene has an age, so each trial draws one
 
@@ -22,7 +22,7 @@ class HillClimb(WithMomentum):
     rescore: int = Field(default=20, ge=1)  # batches on one set of a random task's trials
     patience: int = Field(default=200, ge=1)  # batches without an accepted trial before a restart
 
-    def start(self, space: Any, seed: int, origin: Any = None) -> Search:
+    def start(self, space: Any, seed: int, origin: Any = None) -> Search[Any, Any]:
         if not isinstance(space, VectorSpace):
             raise InputError(
                 'the search "hill-climb" needs a family with a fixed number of real genes, such as "mlp"; '
@@ -32,61 +32,43 @@ class HillClimb(WithMomentum):
         return _Climber(self, space, seed, origin)
 
 
-class _Climber:
+class _Climber(Search[HillClimb, VectorSpace]):
+    epoch: int
+
     def __init__(self, options: HillClimb, space: VectorSpace, seed: int, origin: Reals | None) -> None:
-        self._options, self._space, self._origin, self._rng = options, space, origin, Random(seed)
         ends = itertools.accumulate((math.prod(block.shape) for block in space.blocks.values()), initial=0)
         self._groups = [range(first, end) for first, end in itertools.pairwise(ends) if end > first]
-        self._asked: list[tuple[Any, Any]] = []
-        self.epoch = 0
-        self._begin()
+        self.random, self.epoch = Random(seed), 0
+        super().__init__(options, space, seed, origin)
 
-    def _begin(self) -> None:
-        rng = np.random.default_rng(self._rng.getrandbits(64))
-        self._weights = self._space.start(rng) if self._origin is None else self._origin
-        self._changes = np.zeros_like(self._weights)
-        self._fitness, self._failures = -math.inf, 0
-        self._batches = 0  # of this epoch; the first scores the incumbent alone
+    def begin(self) -> None:
+        rng = np.random.default_rng(self.random.getrandbits(64))
+        self.weights: Any = self.space.start(rng) if self.origin is None else self.origin
+        self.changes, self.fitness = np.zeros_like(self.weights), -math.inf
+        self.batches = 0  # of this epoch; the first scores the incumbent alone
 
     @property
-    def batch_size(self) -> int:
-        return self._options.population if self._batches else 1
+    def batch_size(self) -> int:  # type: ignore[override]
+        return self.options.population if self.batches else 1
 
     def ask(self) -> list[Reals]:
-        self._asked = [(self._weights.copy(), self._changes.copy()) for _ in range(self.batch_size)]
-        if self._batches:
+        self._asked: list[tuple[Any, Any]] = [
+            (self.weights.copy(), self.changes.copy()) for _ in range(self.batch_size)
+        ]
+        if self.batches:
             for weights, changes in self._asked:
-                spread = self._options.spread * self._space.step_size * 0.5 ** self._rng.randrange(_HALVINGS)
-                genes = some_genes(self._groups, self._rng)
-                self._options.perturb(weights, changes, genes, spread, math.inf, self._rng)
+                spread = self.options.spread * self.space.step_size * 0.5 ** self.random.randrange(_HALVINGS)
+                genes = some_genes(self._groups, self.random)
+                self.options.perturb(weights, changes, genes, spread, math.inf, self.random)
         return [weights for weights, _ in self._asked]
 
     def tell(self, fitness: Reals) -> None:
         best = int(fitness.argmax())
-        if self._batches:
-            self._failures = 0 if fitness[best] > self._fitness else self._failures + 1
+        is_stuck = self.batches and self.has_stalled(fitness[best] > self.fitness, self.options.patience)
         # A tie moves on, since some families start on a plateau that no single step leaves.
-        if fitness[best] >= self._fitness or not self._batches:
-            (self._weights, self._changes), self._fitness = self._asked[best], float(fitness[best])
-        self._batches = (self._batches + 1) % (self._options.rescore + 1)
-        if self._failures >= self._options.patience:
-            self._begin()
-        self.epoch += self._batches == 0
-
-    def state(self) -> dict[str, Any]:
-        return {
-            "weights": self._weights,
-            "changes": self._changes,
-            "fitness": np.asarray(self._fitness),
-            "counts": [self.epoch, self._batches, self._failures],
-            "rng": random_to_plain(self._rng),
-        }
-
-    def restore(self, state: dict[str, Any]) -> None:
-        self._weights, self._changes, self._fitness = (
-            state["weights"],
-            state["changes"],
-            float(state["fitness"]),
-        )
-        self.epoch, self._batches, self._failures = state["counts"]
-        self._rng = random_from_plain(state["rng"])
+        if fitness[best] >= self.fitness or not self.batches:
+            (self.weights, self.changes), self.fitness = self._asked[best], float(fitness[best])
+        self.batches = (self.batches + 1) % (self.options.rescore + 1)
+        if is_stuck:
+            self.restart()
+        self.epoch += self.batches == 0

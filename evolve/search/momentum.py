@@ -3,7 +3,6 @@
 import math
 from collections.abc import MutableSequence, Sequence
 from random import Random
-from typing import Any
 
 from pydantic import Field
 
@@ -39,13 +38,3 @@ def some_genes(groups: Sequence[range], rng: Random) -> list[int]:
     while True:
         if picked := [gene for index in some(range(len(groups)), rng) for gene in some(groups[index], rng)]:
             return picked
-
-
-def random_to_plain(rng: Random) -> list[int]:
-    return list(rng.getstate()[1])
-
-
-def random_from_plain(data: Any) -> Random:
-    rng = Random()
-    rng.setstate((rng.VERSION, tuple(data), None))
-    return rng

@@ -42,7 +42,7 @@ class NeatSearch(Algorithm):
     initial_weight: Size = 0.02  # as a share of `weight_power`
     patience: int = Field(default=100, ge=1)  # generations without progress before a restart
 
-    def start(self, space: Any, seed: int, origin: Any = None) -> Search:
+    def start(self, space: Any, seed: int, origin: Any = None) -> Search[Any, Any]:
         if not isinstance(space, NeatSpace):
             raise InputError('the search "neat" needs controller.family = "neat" or "hyperneat"')
         return _Population(self, space, seed, origin)
@@ -56,39 +56,34 @@ class _Species:
     members: Indices = field(default_factory=lambda: np.zeros(0, np.intp))  # the fittest first
 
 
-class _Population:
-    def __init__(self, options: NeatSearch, space: NeatSpace, seed: int, origin: Genome | None) -> None:
-        self._options, self._space, self._rng = options, space, np.random.default_rng(seed)
-        self.batch_size, self._origin = options.population, origin
+class _Population(Search[NeatSearch, NeatSpace]):
+    def begin(self) -> None:
+        options, space = self.options, self.space
+        self.batch_size = options.population
         self._power = options.weight_power or space.weight_power
         self._rate = space.weight_rate if options.weight_rate is None else options.weight_rate
-        self._begin()
-
-    def _begin(self) -> None:
         self._genomes = self._first_generation()
         topology = self._genomes[0].topology
         self._species: list[_Species] = []
-        self._best, self._stalled, self._threshold = -math.inf, 0, self._options.threshold
+        self.threshold = options.threshold
         used = max(topology.links[-1].innovation, *topology.places)
-        self._next_number = max(len(topology.links) + topology.inputs, used) + 1
+        self.next_number = max(len(topology.links) + topology.inputs, used) + 1
 
     def _first_generation(self) -> list[Genome]:
-        spread, origin = self._options.initial_weight * self._power, self._origin
+        spread, origin = self.options.initial_weight * self._power, self.origin
         if origin is None:
-            return self._space.first_generation(self.batch_size, spread, self._rng)
+            return self.space.first_generation(self.batch_size, spread, self.rng)
         copies = self.batch_size - 1
         pool = GenePool([origin] * copies)
-        pool.perturb(np.ones(copies), np.full(copies, spread), self._space.weight_limit, self._rng)
+        pool.perturb(np.ones(copies), np.full(copies, spread), self.space.weight_limit, self.rng)
         return [origin, *(Genome(origin.topology, weights) for weights in pool.split())]
 
     def ask(self) -> list[Genome]:
         return self._genomes
 
     def tell(self, fitness: Reals) -> None:
-        self._stalled = 0 if fitness.max() > self._best else self._stalled + 1
-        self._best = max(self._best, float(fitness.max()))
-        if self._stalled >= self._options.patience:
-            self._begin()
+        if self.has_stalled(self.sets_record(float(fitness.max())), self.options.patience):
+            self.restart()
             return
         self._speciate(fitness)
         counts = self._offspring_counts(fitness)
@@ -103,7 +98,7 @@ class _Population:
 
     def _speciate(self, fitness: Reals) -> None:
         """A genome joins the first species whose last champion is near, or founds a new one."""
-        options, free = self._options, np.argsort(-fitness, kind="stable")
+        options, free = self.options, np.argsort(-fitness, kind="stable")
         pool = GenePool([self._genomes[index] for index in free])
         old, self._species = iter(self._species), []
         while len(free):
@@ -111,7 +106,7 @@ class _Population:
             distances = pool.distances(
                 species.representative, options.mismatch_cost, options.weight_cost / self._power
             )
-            near = distances <= self._threshold
+            near = distances <= self.threshold
             species.members, free = free[near], free[~near]
             if len(species.members):
                 pool.keep(~near)
@@ -121,26 +116,26 @@ class _Population:
                 species.representative = self._genomes[species.members[0]]
                 self._species.append(species)
         step = options.threshold_step * float(np.sign(len(self._species) - options.species))
-        self._threshold = max(self._threshold + step, options.threshold_step)
+        self.threshold = max(self.threshold + step, options.threshold_step)
 
     def _offspring_counts(self, fitness: Reals) -> Indices:
         """In proportion to each species' mean rank, so that any scale of fitness works."""
         ranks = np.sort(fitness).searchsorted(fitness) + 1.0
         shares = np.array([ranks[species.members].mean() for species in self._species])
         leads = np.array([species.members[0] == fitness.argmax() for species in self._species])
-        shares *= leads | [species.stalled < self._options.drop_off for species in self._species]
+        shares *= leads | [species.stalled < self.options.drop_off for species in self._species]
         ends = np.rint(shares.cumsum() / shares.sum() * (self.batch_size - 1)).astype(np.intp)
         counts: Indices = np.diff(ends, prepend=0) + leads  # the fittest genome always has a place
         return counts
 
     def _parents(self, counts: Indices) -> Indices:
-        survivors = [s.members[: int(self._options.survival * len(s.members)) + 1] for s in self._species]
+        survivors = [s.members[: int(self.options.survival * len(s.members)) + 1] for s in self._species]
         sizes = np.array([len(members) for members in survivors])
-        picks = (sizes.cumsum() - sizes).repeat(counts) + self._rng.integers(sizes.repeat(counts))
+        picks = (sizes.cumsum() - sizes).repeat(counts) + self.rng.integers(sizes.repeat(counts))
         return np.concatenate(survivors)[picks]  # type: ignore[no-any-return]
 
     def _breed(self, counts: Indices, fitness: Reals) -> list[Genome]:
-        options, rng, size = self._options, self._rng, int(counts.sum())
+        options, rng, size = self.options, self.rng, int(counts.sum())
         if not size:
             return []
 
@@ -162,39 +157,36 @@ class _Population:
         new_link = mutated & ~new_node & chance(options.add_link)
         perturbed = mutated & ~new_node & ~new_link & chance(options.weight_mutation)
         powers = self._power / options.power_spread ** rng.random(size)
-        pool.perturb(perturbed * self._rate, powers, self._space.weight_limit, rng)
+        pool.perturb(perturbed * self._rate, powers, self.space.weight_limit, rng)
         children = list(map(Genome, [parent.topology for parent in parents], pool.split(), strict=True))
 
-        innovator = Innovator(self._space, rng, self._next_number)
+        innovator = Innovator(self.space, rng, self.next_number)
         for index in np.flatnonzero(new_node):
             children[index] = innovator.add_node(children[index])
         for index in np.flatnonzero(new_link):
             children[index] = innovator.add_link(children[index], rng.uniform(-1, 1) * powers[index])
-        self._next_number = innovator.next_number
+        self.next_number = innovator.next_number
         return children
 
     def state(self) -> dict[str, Any]:
         genomes = self._genomes + [species.representative for species in self._species]
         topologies: dict[Any, int] = {}
         shapes = [topologies.setdefault(genome.topology, len(topologies)) for genome in genomes]
-        return {
-            "topologies": [self._space.topology_to_plain(topology) for topology in topologies],
+        return super().state() | {
+            "topologies": [self.space.topology_to_plain(topology) for topology in topologies],
             "shapes": shapes,
             "weights": GenePool(genomes).weights,
-            "best": np.array([self._best, *(species.best for species in self._species)]),
-            "stalled": [self._stalled, *(species.stalled for species in self._species)],
-            "threshold": self._threshold,
-            "next_number": self._next_number,
-            "rng": self._rng.bit_generator.state,
+            "species_best": np.array([species.best for species in self._species]),
+            "species_stalled": [species.stalled for species in self._species],
         }
 
     def restore(self, state: dict[str, Any]) -> None:
-        distinct = [self._space.topology_from_plain(data) for data in state["topologies"]]
-        topologies = [distinct[shape] for shape in state["shapes"]]
+        rest = dict(state)
+        distinct = [self.space.topology_from_plain(data) for data in rest.pop("topologies")]
+        topologies = [distinct[shape] for shape in rest.pop("shapes")]
         ends = np.cumsum([len(topology.links) for topology in topologies])
-        genomes = list(map(Genome, topologies, np.split(state["weights"], ends[:-1]), strict=True))
+        genomes = list(map(Genome, topologies, np.split(rest.pop("weights"), ends[:-1]), strict=True))
         self._genomes, representatives = genomes[: self.batch_size], genomes[self.batch_size :]
-        (self._best, *best), (self._stalled, *stalled) = state["best"].tolist(), state["stalled"]
-        self._species = list(map(_Species, representatives, best, stalled, strict=True))
-        self._threshold, self._next_number = state["threshold"], state["next_number"]
-        self._rng.bit_generator.state = state["rng"]
+        records = rest.pop("species_best").tolist(), rest.pop("species_stalled")
+        self._species = list(map(_Species, representatives, *records, strict=True))
+        super().restore(rest)

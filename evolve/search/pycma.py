@@ -1,11 +1,13 @@
-"""Imports the `cma` package quickly, and gives it a faster store for its covariance."""
+"""The one place that knows the `cma` package, private names included. That is why its minor version is pinned."""
 
 import importlib
+import math
 import sys
 import warnings
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.linalg import blas, lapack
 
 from ..genomes.vector import Reals
@@ -24,6 +26,69 @@ def _import_without_plotting() -> Any:
 
 
 cma = _import_without_plotting()
+
+
+class Strategy:
+    """One run of CMA-ES from a mean, with a state of plain arrays."""
+
+    def __init__(
+        self, mean: Reals, step_size: float, population: int, diagonal: bool, rng: np.random.Generator
+    ) -> None:
+        settings = {
+            "popsize": population,
+            "randn": lambda *shape: rng.standard_normal(shape),
+            "seed": math.nan,
+            "verbose": -9,
+            # Two-point adaptation and mirrors would carry samples from one generation into the next.
+            "AdaptSigma": cma.sigma_adaptation.CMAAdaptSigmaCSA,
+            "CMA_mirrors": 0,
+            "conditioncov_alleviate": None,
+            "stall_sigma_change_on_divergence_iterations": 0,
+            "CMA_diagonal": diagonal,
+            "CMA_sampler": None if diagonal else CholeskySampler(len(mean), rng),
+        }
+        self._es = es = cma.CMAEvolutionStrategy(mean, step_size, settings)
+        self._diagonal = diagonal
+        # These archives only map phenotypes back to genotypes, which are the same here.
+        es.sent_solutions = es.archive = cma.evolution_strategy.get_CMASolutionDict(False)()
+        es.gp.geno = lambda solution, **_: solution
+        es._clean_injected_solutions_archive = lambda _: []  # it hashes each solution; none is injected
+        es.timer = cma.utilities.utils.ElapsedWCTime()  # `ask` would start it, but `ask_geno` does not
+
+    @property
+    def spread(self) -> float:
+        return float(np.max(self._es.stds))
+
+    def ask(self) -> Reals:
+        asked: Reals = self._es.ask_geno()
+        self._asked = asked
+        return asked
+
+    def tell(self, ranks: NDArray[np.intp], step_factor: float) -> None:
+        self._es.tell(self._asked, ranks.astype(float).tolist(), check_points=False)
+        self._es.sigma *= step_factor
+
+    def state(self) -> dict[str, NDArray[Any]]:
+        state = {name: np.asarray(getattr(owner, name)) for name, owner in self._owners().items()}
+        return state | {"waiting": np.array([] if self._diagonal else self._es.sm.waiting)}
+
+    def restore(self, state: dict[str, Any]) -> None:
+        es = self._es
+        if state["countiter"] > 0:  # pycma settles its learning rates during the first generation
+            es.tell(self.ask(), list(range(es.popsize)))
+            es._isotropic_mean_shift_iteration = es.adapt_sigma._ps_updated_iteration = -1
+        for name, owner in self._owners().items():
+            setattr(owner, name, state[name] if state[name].ndim else state[name].item())
+        if not self._diagonal:
+            es.sm.waiting = list(state["waiting"])
+
+    def _owners(self) -> dict[str, Any]:
+        """Everything in pycma that the next generation depends on, and the object that holds it."""
+        es = self._es
+        owners = dict.fromkeys(("mean", "sigma", "pc", "countiter"), es) | {"ps": es.adapt_sigma}
+        if self._diagonal:
+            return owners | {"scaling": es.sigma_vec}
+        return owners | dict.fromkeys(("covariance", "factor", "variances"), es.sm)
 
 
 class CholeskySampler(cma.interfaces.StatisticalModelSamplerWithZeroMeanBaseClass):  # type: ignore[name-defined,misc]

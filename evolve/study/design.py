@@ -20,7 +20,6 @@ from ...common.schema import Options, validate
 from ..experiment.dotted_keys import (
     Table,
     flattened,
-    in_effect,
     label,
     naming_the_file,
     nested,
@@ -29,6 +28,7 @@ from ..experiment.dotted_keys import (
     shown,
 )
 from ..experiment.experiment import Experiment
+from ..robot.reality import Reality
 from ..run.evolution import Evolution, single_threaded_blas
 from .task_bundle import TaskBundle, pack, portable, sources
 
@@ -76,6 +76,8 @@ class Design(Options):
     compare: str | None  # the key whose values a report sets side by side
     transfer: list[int]  # module counts on which each champion is scored too
     cases: list[Case]
+    # Whether a task's `recommended_reality` applies. Not in a study begun by 0.2.0, or new cases would not compare.
+    takes_reality_advice: bool = False
 
     @property
     def keys(self) -> list[str]:
@@ -92,10 +94,10 @@ class Study:
 StudyLike = Mapping[str, Any] | PathLike
 
 
-def load_study(source: StudyLike, overrides: Sequence[str] = (), stored: Sequence[Case] = ()) -> Study:
+def load_study(source: StudyLike, overrides: Sequence[str] = (), stored: Design | None = None) -> Study:
     """Checks every case, so that a mistake shows before the first run.
 
-    A case that is among the `stored` ones keeps its name and the defaults that it began with.
+    A case that is in the `stored` design keeps its name and the defaults that it began with.
     """
     if isinstance(source, Mapping):
         return _study(source, overrides, Path.cwd(), "Study", stored)
@@ -120,7 +122,7 @@ def chosen(design: Design, only: Sequence[str]) -> list[Case]:
 
 
 def _study(
-    source: Mapping[str, Any], overrides: Sequence[str], folder: Path, title: str, stored: Sequence[Case]
+    source: Mapping[str, Any], overrides: Sequence[str], folder: Path, title: str, stored: Design | None
 ) -> Study:
     data = overridden(source, overrides)
     if isinstance(data.get("grid"), dict):
@@ -141,25 +143,27 @@ def _study(
     cases: dict[str, Case] = {}
     bundle: dict[str, TaskBundle] = {}
     packed = cache(lambda named, read: pack(named, file.files, folder, read))
-    by_request = {request: case for case in stored for request in case.requests}
-    by_name = {case.name: case for case in stored}
+    earlier, takes_advice = (stored.cases, stored.takes_reality_advice) if stored else ([], True)
+    by_request = {request: case for case in earlier for request in case.requests}
+    by_name = {case.name: case for case in earlier}
     for values, (settings, grid) in zip(everywhere, cells, strict=True):
         with _naming_the_case(settings):
-            experiment = Experiment.of(nested(written := portable(values, folder)), folder)
-            if experiment.scenario.sources:
-                experiment.scenario.robot()  # to learn which files it reads
+            tables = nested(written := portable(values, folder))
+            if not takes_advice:
+                tables["reality"] = Reality().model_dump() | tables.get("reality", {})
+            experiment = Experiment.of(tables, folder)
+            scenario = experiment.scenario
+            used = {*scenario.data_files, *scenario.own_files, *experiment.own_files}
         named, seeds = tuple(sources(experiment, folder)), grid.seeds or file.seeds
-        files = packed(named, frozenset(experiment.scenario.files_read))
+        files = packed(named, frozenset(used))
         plain = experiment.to_plain()
         del plain["seed"]
         name, request = _name(plain, files), _digest(written, files.bare_digest)
-        if known := by_request.get(request) or _stored_by_0_2(
-            plain, written, packed(named, frozenset()), by_name
-        ):
+        if known := by_request.get(request) or _stored_by_0_2(plain, packed(named, frozenset()), by_name):
             name, plain = known.name, known.experiment
         elif name not in cases and name not in by_name:
             with _naming_the_case(settings), single_threaded_blas():
-                Evolution(experiment, threads=1).refuse_a_flawed_experiment()
+                Evolution(experiment, threads=1).refuse_mistakes()
         requests = cases[name].requests if name in cases else []
         requests += [] if request in requests else [request]
         if name in cases and cases[name].seeds >= seeds:  # grids may overlap
@@ -172,7 +176,11 @@ def _study(
         bundle[name] = files
     compare = file.compare or min(varied, key=_rank_to_compare, default=None)
     design = Design(
-        title=file.title or title, compare=compare, transfer=file.transfer, cases=[*cases.values()]
+        title=file.title or title,
+        compare=compare,
+        transfer=file.transfer,
+        cases=[*cases.values()],
+        takes_reality_advice=takes_advice,
     )
     return Study(design, bundle, folder)
 
@@ -186,18 +194,14 @@ def _naming_the_case(settings: Table) -> Iterator[None]:
 
 
 def _name(plain: Table, files: TaskBundle) -> str:
-    return f"{plain['controller']['family']}-{_digest(plain, files.digest)[:10]}"
+    return f"{plain['controller']['family'].split(':')[-1]}-{_digest(plain, files.digest)[:10]}"
 
 
-def _stored_by_0_2(
-    plain: Table, written: Table, files: TaskBundle, stored: Mapping[str, Case]
-) -> Case | None:
-    """That release stored no requests, knew of no data files, and varied no start by default."""
-    is_varied = any(key.startswith("reality.vary_start") for key in in_effect(written))
-    exact = plain | {
-        "reality": plain["reality"] | {"vary_start": {}, "trials": written.get("reality.trials", 1)}
-    }
-    found = (stored.get(_name(own, files)) for own in ([plain] if is_varied else [plain, exact]))
+def _stored_by_0_2(plain: Table, files: TaskBundle, stored: Mapping[str, Case]) -> Case | None:
+    """That release stored no requests, and knew of no data files. A spread of 0 is as good as none."""
+    spreads = {name: spread for name, spread in plain["reality"]["vary_start"].items() if spread}
+    tidied = plain | {"reality": plain["reality"] | {"vary_start": spreads}}
+    found = (stored.get(_name(own, files)) for own in (plain, tidied))
     return next((case for case in found if case and not case.requests), None)
 
 

@@ -59,7 +59,7 @@ def study(
     `seeds` and `only` (such as `task.modules=3`) pick a part of the design to run now.
     """
     _check_options(seeds, workers, scheduler)
-    stored = store.load_design(Path(out)).cases if Path(out, STUDY).exists() else []
+    stored = store.load_design(Path(out)) if Path(out, STUDY).exists() else None
     loaded = load_study(source, overrides, stored)
     design, cases = loaded.design, chosen(loaded.design, only)
     # Seed by seed, so that a study that is stopped early is still balanced.
@@ -67,7 +67,7 @@ def study(
     wanted.sort(key=lambda pair: pair[1])
     with claimed(out) as folder:
         runs = store.load_runs(folder)
-        notes = _score_old_champions_again(loaded, stored, folder, runs)
+        notes = _score_old_champions_again(loaded, stored.cases if stored else [], folder, runs)
         earlier_table = _adopt(folder, design, runs)
         whole = store.whole_runs(folder, runs)
         missing = [

@@ -10,8 +10,8 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from ...common.errors import InputError
-from ..experiment.experiment import Experiment
-from ..experiment.task_file import script_of
+from ..experiment.experiment import FILE_KEYS, Experiment
+from ..experiment.user_classes import script_of
 from ..robot.external import ExternalTask
 from ..user_files.data_files import digests_of
 from ..user_files.modules import imported_files
@@ -41,10 +41,9 @@ class TaskBundle:
 
 def portable(values: dict[str, Any], folder: Path) -> dict[str, Any]:
     """Dotted keys, with the experiment's absolute paths made relative to the study."""
-    keys = ("task.file" if values.get("task.name") == "mujoco" else "task.name", "search.start_from")
     return values | {
         key: Path(os.path.relpath(path, folder)).as_posix()
-        for key in keys
+        for key in ("task.file" if values.get("task.name") == "mujoco" else "task.name", *FILE_KEYS)
         if isinstance(path := values.get(key), str) and Path(path).is_absolute()
     }
 
@@ -52,8 +51,9 @@ def portable(values: dict[str, Any], folder: Path) -> dict[str, Any]:
 def sources(experiment: Experiment, folder: Path) -> Iterator[str]:
     """The files that an experiment names."""
     scenario = experiment.scenario
-    if script := script_of(scenario.task_name, folder):
-        yield str(script)
+    for name in (scenario.task_name, experiment.family_name, experiment.algorithm_name):
+        if script := script_of(name, folder):
+            yield str(script)
     if isinstance(scenario.task, ExternalTask):
         yield from map(str, scenario.task.files())
     if experiment.start:

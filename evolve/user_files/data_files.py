@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import cache
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from traceback import walk_stack
 from typing import Any
 
@@ -70,6 +70,13 @@ def digests_of(files: Iterable[Path], folder: Path) -> dict[str, str]:
 
 
 def changed_file(old: Mapping[str, str], new: Mapping[str, str]) -> str | None:
-    """A file may have moved to another folder, as long as it keeps its name and its content."""
-    now = {(PurePosixPath(name).name, digest) for name, digest in new.items()}
-    return next((name for name, digest in old.items() if (PurePosixPath(name).name, digest) not in now), None)
+    """The first that is changed, gone or new. One may have moved, if it keeps its file name and its content."""
+    moved_from, moved_to = (
+        {(Path(name).name, own[name]) for name in own.keys() - other}
+        for own, other in ((old, new), (new, old))
+    )
+    for name in [*old, *new]:
+        digest = old.get(name) or new[name]
+        if old.get(name) != new.get(name) and (Path(name).name, digest) not in moved_from & moved_to:
+            return name
+    return None

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from importlib.util import resolve_name
-from itertools import accumulate
+from itertools import accumulate, product
 from pathlib import Path
 from types import LazyImportType, ModuleType
 
@@ -42,9 +42,10 @@ def file_of(module: str, folder: Path) -> Path | None:
 
 
 @contextmanager
-def importing_beside(script: Path, folder: Path) -> Iterator[set[Path]]:
+def importing_beside(script: Path, folder: Path, with_the_last: bool = False) -> Iterator[set[Path]]:
     """Within the block the folder's files come first, as for a script. After it the set holds those in use."""
-    _forget_last_load()
+    if not with_the_last:
+        _forget_last_load()
     files = imported_files(script, folder)
     clashes = [name for name in files if name in sys.modules and files[name] != script]
     for name in clashes:
@@ -54,6 +55,7 @@ def importing_beside(script: Path, folder: Path) -> Iterator[set[Path]]:
             )
     hidden = {name: sys.modules.pop(name) for name in clashes}
     before, wrote_bytecode, used = set(sys.modules), sys.dont_write_bytecode, {script, *files.values()}
+    path_before = [*sys.path]
     sys.path.insert(0, str(folder))
     sys.dont_write_bytecode = True  # Python's own cache misses a second edit within one second
     try:
@@ -61,10 +63,14 @@ def importing_beside(script: Path, folder: Path) -> Iterator[set[Path]]:
     finally:
         sys.dont_write_bytecode = wrote_bytecode
         sys.path.remove(str(folder))
-        for name in sys.modules.keys() - before:
-            if _is_from(folder, name, sys.modules[name]):
+        added = [
+            entry for entry in sys.path if entry not in path_before and not entry.startswith(LIBRARY_FOLDERS)
+        ]
+        for name, root in product(sys.modules.keys() - before, [folder, *map(Path, added)]):
+            if _is_from(root, name, sys.modules[name]):
                 _left_modules[name] = sys.modules[name]
-                used.update(filter(None, [file_of(name, folder)]))
+                used.update(file.resolve() for file in [file_of(name, root)] if file and file not in used)
+        _left_folders.extend(added)
         # The rest of the process must get the modules that the user's files stood in for.
         for name in _left_modules.keys() & sys.stdlib_module_names:
             del sys.modules[name]
@@ -119,7 +125,7 @@ def _forget_last_load() -> None:
 
 def _is_from(folder: Path, name: str, module: ModuleType | None) -> bool:
     """A folder without `__init__.py` is a package too."""
-    stem, found = str(folder.joinpath(*name.split("."))), getattr(module, "__dict__", {})
+    stem, found = str(folder.absolute().joinpath(*name.split("."))), getattr(module, "__dict__", {})
     return found.get("__file__") == f"{stem}.py" or stem in list(found.get("__path__", ()))
 
 

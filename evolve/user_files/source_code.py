@@ -8,6 +8,7 @@ from pathlib import Path
 
 from ...common.errors import InputError
 
+_DRAWING = "matplotlib"
 _SCRIPT_GUARD = "__name__ == '__main__'"
 
 
@@ -17,6 +18,12 @@ class _Stripper(ast.NodeTransformer):
 
     def visit_Pass(self, node: ast.Pass) -> None:
         return None
+
+    def visit_ImportFrom(self, node: ast.ImportFrom) -> ast.AST | None:
+        return None if (node.module or "").split(".")[0] == _DRAWING else node
+
+    def visit_Import(self, node: ast.Import) -> ast.AST | None:
+        return None if all(alias.name.split(".")[0] == _DRAWING for alias in node.names) else node
 
     def visit_ClassDef(self, node: ast.ClassDef) -> ast.AST:
         methods = {part.name: part for part in node.body if isinstance(part, ast.FunctionDef)}
@@ -37,7 +44,7 @@ class _Stripper(ast.NodeTransformer):
 
 
 def bare_source(source: str | bytes) -> str:
-    """Without comments, docstrings, layout, a task's `draw`, and what runs only as a script."""
+    """Without comments, docstrings, layout, a task's `draw` and its library, and what runs only as a script."""
     return ast.unparse(_Stripper().visit(ast.parse(source)))
 
 
@@ -58,19 +65,21 @@ def first_change(old: Mapping[str, str], new: Mapping[str, str]) -> str | None:
         bodies = ast.parse(old[name]).body, ast.parse(new[name]).body
         if change := _changed_statement(*bodies):
             return f"{name}: {change}"
-    changed = sorted(old.keys() ^ new.keys())
-    return f"{changed[0]} is {'no longer' if changed[0] in old else 'now'} imported" if changed else None
+    return None  # a file that came or went counts only through the code that uses it
 
 
 def _changed_statement(old: list[ast.stmt], new: list[ast.stmt]) -> str | None:
     for was, now in zip_longest(old, new):
-        if was is None or now is None:
-            return f"`{_head(was or now)}` is {'gone' if now is None else 'new'}"
-        if not ast.compare(was, now):
-            if _head(was) != _head(now):
-                return f"`{_head(was)}` is now `{_head(now)}`"
-            inner = _changed_statement(getattr(was, "body", []), getattr(now, "body", []))
-            return inner or f"`{_head(now)}` has changed"
+        if was and now and ast.compare(was, now):
+            continue
+        if now is None or (was and any(ast.compare(now, other) for other in old) and len(new) < len(old)):
+            return f"`{_head(was)}` is gone"
+        if was is None or any(ast.compare(was, other) for other in new):
+            return f"`{_head(now)}` is new or has moved"
+        if _head(was) != _head(now):
+            return f"`{_head(was)}` is now `{_head(now)}`"
+        inner = _changed_statement(getattr(was, "body", []), getattr(now, "body", []))
+        return inner or f"`{_head(now)}` has changed"
     return None
 
 

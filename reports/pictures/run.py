@@ -13,7 +13,7 @@ from ...circuit.interpreter.machine import Machine
 from ...common.files import PathLike, write_atomically
 from ...evolve.analysis.evaluate import evaluator_of
 from ...evolve.analysis.robustness import Robustness
-from ...evolve.robot.task import Task, blaming_the_task
+from ...evolve.robot.task import Task, blaming
 from ...evolve.run.resumable import EvolveResult
 from .save import picture_format
 
@@ -84,7 +84,7 @@ def animation(controller: Controller, path: Path) -> list[Path]:
         if episode.steps % steps_a_frame == 0 or episode.done:
             for artist in (*axes.lines, *axes.patches, *axes.collections, *axes.images, *axes.texts):
                 artist.remove()
-            with blaming_the_task():
+            with blaming("task"):
                 task.draw(axes, episode.states)
             clock.set_text(f"{episode.steps * controller.period:.1f} s")
             canvas.draw()  # type: ignore[no-untyped-call]

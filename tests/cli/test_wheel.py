@@ -31,6 +31,10 @@ def test_a_wheel_holds_every_source_and_runs_the_main_job(tmp_path):
     options = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": str(site)}}
     where = [sys.executable, "-c", "import evoflash; print(evoflash.__file__)"]
     assert subprocess.check_output(where, text=True, **options).startswith(str(site))
+    own = shutil.copytree(ROOT / "examples/own-family", tmp_path / "own")
+    assert evoflash_json(
+        "run", own / "experiment.toml", "--out", own, "--set", "search.evaluations=50", **options
+    )["passed"]
     assert evoflash("init", **options).returncode == 0
     assert evoflash_json(
         "run", "experiment.toml", "--out", "out", "--set", "search.evaluations=5", **options

@@ -12,20 +12,17 @@ from ...robot.reality import Reality, for_each
 from ...robot.task import Body, describe_exception
 from ..layout import MARGIN, STRIDE
 
-START_ARGUMENTS = "FFiiffi"  # world, params, first lane, modules, key, noise key, alive
-SENSE_ARGUMENTS = "FFIi"  # world, params, inputs or outputs, lanes
 PLAIN_PYTHON = 'set task.engine = "python" to run it as plain Python'
 
 
 class Physics(ABC):
-    start: Native
-    sense: Native
-    step: Native
+    start: Native  # of world, params, first, modules, key, noise_key, alive
+    sense: Native  # of world, params, inputs, lanes
+    step: Native  # of world, params, outputs, lanes
     kept_rows: int  # these carry a lane from step to step
     rows: int
     arrays_start = array_words = 0
     is_compiled = False
-    shares_arrays = False  # whether one of the state's arrays can be read where another is written
     void_cause = ""  # why the last episode without a score had none, where that is known
 
     def __init__(self, robot: Body, reality: Reality | None) -> None:

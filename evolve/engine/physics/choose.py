@@ -1,5 +1,7 @@
 """Chooses the physics for a kind of robot."""
 
+from typing import Any
+
 from ...robot.reality import Reality
 from ...robot.task import Body, Robot
 from .base import Physics
@@ -8,8 +10,8 @@ lazy from .external import ExternalPhysics
 
 
 def physics_of(
-    robot: Body, reality: Reality | None = None, *, compiled: bool = True, sources: str = ""
+    robot: Body, reality: Reality | None = None, *, compiled: bool = True, **options: Any
 ) -> Physics:
     if isinstance(robot, Robot):
-        return CompiledPhysics(robot, reality, compiled, sources)
+        return CompiledPhysics(robot, reality, compiled, **options)
     return ExternalPhysics(robot, reality)  # type: ignore[arg-type]

@@ -16,20 +16,20 @@ from numba import carray
 from numpy.typing import NDArray
 
 from ....common.errors import EvoflashError, InputError
-from ....common.jit.compile import Native, check_indices_in, compile_native
+from ....common.jit.compile import Floats, Int32s, Native, check_indices_in, compile_native
 from ....common.jit.fingerprint import fingerprint
 from ....common.jit.vectors import call, offset
 from ...robot.dry_run import sample_step
 from ...robot.lint import is_built_in, looks_at_neighbours, place_of, place_of_name
-from ...robot.maths import clip, varied
+from ...robot.maths import varied
 from ...robot.reality import Reality, for_each
 from ...robot.task import Robot
 from .. import layout
 from ..layout import CAPACITY, STATE, STRIDE
-from .base import PLAIN_PYTHON, SENSE_ARGUMENTS, START_ARGUMENTS, Physics
+from .base import PLAIN_PYTHON, Physics
 from .callbacks import as_native
 
-_LOOPS = {"start": START_ARGUMENTS, "sense": SENSE_ARGUMENTS, "step": SENSE_ARGUMENTS}
+_LOOPS = ("start", "sense", "step")
 _MOST_UNROLLED = 128  # channels; a line for each of more would take minutes to compile
 _PLAIN_POINTERS = {
     "offset": lambda view, count: view[count:],
@@ -60,19 +60,24 @@ class _Field(NamedTuple):
 class CompiledPhysics(Physics):
     robot: Robot
 
-    def __init__(self, robot: Robot, reality: Reality | None, compiled: bool, sources: str = "") -> None:
+    def __init__(
+        self,
+        robot: Robot,
+        reality: Reality | None,
+        compiled: bool,
+        sources: str = "",
+        arrays_as_in_0_2: bool = False,
+    ) -> None:
         """`sources` joins the key of the cache, since Numba can reach code that a fingerprint misses."""
         super().__init__(robot, reality)
-        self.is_compiled = compiled
+        self.is_compiled, self._arrays_as_in_0_2 = compiled, arrays_as_in_0_2
         check_indices_in(fingerprint(robot.reset, robot.sense, robot.step, robot.broken).jitted)
         sample = sample_step(robot)
         self._state_type = type(sample.state)
         param_rows = self._lay_out(sample.state)
         source = self._loops_source(param_rows, isinstance(sample.readings, np.ndarray))
         plain = self._loops(source, _PLAIN_POINTERS)
-        self._plain = [
-            as_native(plain[f"{name}_lanes"], kinds, self.failures) for name, kinds in _LOOPS.items()
-        ]
+        self._plain = [as_native(plain[f"{name}_lanes"], self.failures) for name in _LOOPS]
         self._add_params(function.address for function in self._plain)
         self.start, self.sense, self.step = self._compiled(source, sources) if compiled else self._plain
 
@@ -112,7 +117,6 @@ class CompiledPhysics(Physics):
             actuator_table = self._add_params((c.scale, c.offset) for c in robot.actuators)
         functions = {"sense": robot.sense, "step": robot.step, "broken": robot.broken}
         sees_arrays = [name for name, function in functions.items() if looks_at_neighbours(function)]
-        self.shares_arrays = sum(field.length > 0 for field in self._fields) > (0 if sees_arrays else 1)
         return _template().render(
             layout=layout,
             fields=self._fields,
@@ -120,7 +124,8 @@ class CompiledPhysics(Physics):
             array_words=self.array_words,
             aside_start=self.arrays_start + CAPACITY * self.array_words,  # in the rows' margins
             copies_start=self.arrays_start + STRIDE * self.array_words,
-            sees_arrays=sees_arrays,
+            sees_arrays=[] if self._arrays_as_in_0_2 else sees_arrays,
+            writes_at_once=self._arrays_as_in_0_2,
             scans_arrays=not is_built_in(robot.step),  # those fill their arrays from numbers that are checked
             params=range(len(robot.params)),
             param_rows=param_rows,
@@ -134,8 +139,8 @@ class CompiledPhysics(Physics):
 
     def _loops(self, source: str, pointers: Mapping[str, Any]) -> dict[str, Any]:
         robot = self.robot
-        names: dict[str, Any] = {"__name__": __name__, "np": np, "clip": clip, "varied": varied, **pointers}
-        names |= {"State": self._state_type, "Params": type(robot.params)}
+        names: dict[str, Any] = {"__name__": __name__, "np": np, "varied": varied, **pointers}
+        names |= {"Floats": Floats, "Int32s": Int32s, "State": self._state_type, "Params": type(robot.params)}
         names |= {"reset": robot.reset, "sense": robot.sense, "step": robot.step, "broken": robot.broken}
         exec(_code_of(source), names)
         return names
@@ -143,9 +148,7 @@ class CompiledPhysics(Physics):
     def _compiled(self, source: str, sources: str) -> list[Native]:
         loops = self._loops(source, {"carray": carray, "offset": offset, "call": call})
         try:
-            return [
-                compile_native(loops[f"{name}_guarded"], kinds, sources) for name, kinds in _LOOPS.items()
-            ]
+            return [compile_native(loops[f"{name}_guarded"], sources) for name in _LOOPS]
         except EvoflashError:
             raise
         except Exception as error:  # Numba's refusals have no common class

@@ -20,7 +20,7 @@ class Params(NamedTuple):
     start_angle: float
 
 
-class Rig(NamedTuple):
+class Plant(NamedTuple):
     """One or more carts, whose values lie one after the other in a flat tuple."""
 
     fields: tuple[str, ...]
@@ -34,9 +34,9 @@ def _state_type(*fields: str) -> Any:
 
 
 @cache
-def standard(rig: Rig) -> Functions:
+def standard(plant: Plant) -> Functions:
     """The number of steps survived."""
-    fields, start, advance, _ = rig
+    fields, start, advance, _ = plant
     state, size = _state_type(*fields), len(fields)
 
     def reset(index: int, count: int, key: float, p: Params) -> Any:
@@ -50,9 +50,9 @@ def standard(rig: Rig) -> Functions:
 
 
 @cache
-def gruau_damping(rig: Rig) -> Functions:
+def gruau_damping(plant: Plant) -> Functions:
     """A little for each step survived, and at the end more for the calm of the last 100 of them."""
-    fields, start, advance, unrest = rig
+    fields, start, advance, unrest = plant
     state, size = _state_type(*fields, "survived", "recent_unrest"), len(fields)
 
     def reset(index: int, count: int, key: float, p: Params) -> Any:
@@ -75,9 +75,9 @@ def gruau_damping(rig: Rig) -> Functions:
 
 
 @cache
-def sher_damping(rig: Rig) -> Functions:
+def sher_damping(plant: Plant) -> Functions:
     """Like Gruau's, but paid at every step, for the calm just before it."""
-    fields, start, advance, unrest = rig
+    fields, start, advance, unrest = plant
     state, size = _state_type(*fields, "steps"), len(fields)
 
     def reset(index: int, count: int, key: float, p: Params) -> Any:

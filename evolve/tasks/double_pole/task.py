@@ -15,7 +15,7 @@ from ...robot.channels import analog
 from ...robot.task import Robot, Scorer, Task
 from . import scoring
 from .cart import FIELDS, MAX_FORCE, MODELS, PERIOD, Advance, Cart, draw_cart, unrest
-from .scoring import DAMPING_STEPS, SOLVED_STEPS, TIME_WEIGHT, Params, Rig
+from .scoring import DAMPING_STEPS, SOLVED_STEPS, TIME_WEIGHT, Params, Plant
 
 UNITS = ("m", "m/s", "rad", "rad/s", "rad", "rad/s")
 TRACK_SPACING = 1.35
@@ -50,14 +50,14 @@ class PoleBalancing(Task):
         return {"fitness": "damping", **data} if sher else data
 
     @abstractmethod
-    def rig(self) -> Rig: ...
+    def plant(self) -> Plant: ...
 
     def robot(self) -> Robot:
         if self.fitness == "standard":
-            return self._robot(scoring.standard(self.rig()), SOLVED_STEPS)
+            return self._robot(scoring.standard(self.plant()), SOLVED_STEPS)
         if self.physics == "sher":
-            return self._robot(scoring.sher_damping(self.rig()), SOLVED_STEPS)
-        return self._robot(scoring.gruau_damping(self.rig()), DAMPING_STEPS)
+            return self._robot(scoring.sher_damping(self.plant()), SOLVED_STEPS)
+        return self._robot(scoring.gruau_damping(self.plant()), DAMPING_STEPS)
 
     def recommended(self) -> tuple[dict[str, Any], dict[str, Any]]:
         """Near upright the plant is linear and symmetric, so one unbiased unit for each force is enough."""
@@ -71,7 +71,7 @@ class PoleBalancing(Task):
         time_paid = SOLVED_STEPS**2 / 2 / DAMPING_STEPS if self.physics == "sher" else 1
         if fitness < TIME_WEIGHT * time_paid or not self.generalises(score):
             return False
-        return bool(score(self._robot(scoring.standard(self.rig()), SOLVED_STEPS))[0] >= SOLVED_STEPS)
+        return bool(score(self._robot(scoring.standard(self.plant()), SOLVED_STEPS))[0] >= SOLVED_STEPS)
 
     def generalises(self, score: Scorer) -> bool:
         return True
@@ -91,7 +91,7 @@ class PoleBalancing(Task):
             steps=steps,
             params=Params(MODELS[self.physics].start_angle),
             reset=functions[0],
-            sense=sense_function(len(self.rig().fields), self.velocities),
+            sense=sense_function(len(self.plant().fields), self.velocities),
             step=functions[1],
         )
 
@@ -119,22 +119,22 @@ def grid_start(key: float, p: Params) -> Cart:
 
 
 @cache
-def one_cart(advance: Advance) -> Rig:
+def one_cart(advance: Advance) -> Plant:
     def advance_one(cart: Cart, forces: tuple[float, ...]) -> tuple[Cart, bool]:
         return advance(cart, forces[0])
 
-    return Rig(FIELDS, tilted_start, advance_one, unrest)
+    return Plant(FIELDS, tilted_start, advance_one, unrest)
 
 
 class DoublePole(PoleBalancing):
     prefixes: ClassVar[tuple[str, ...]] = ("",)
 
-    def rig(self) -> Rig:
+    def plant(self) -> Plant:
         return one_cart(MODELS[self.physics].advance)
 
     def generalisation_robot(self) -> Robot:
         """Scores the steps survived, of 1,000, from each of the 625 starts."""
-        functions = scoring.standard(self.rig()._replace(start=grid_start))
+        functions = scoring.standard(self.plant()._replace(start=grid_start))
         return replace(self._robot(functions, DAMPING_STEPS), trials=STARTS)
 
     def generalises(self, score: Scorer) -> bool:

@@ -4,7 +4,7 @@ from functools import cache
 from typing import Any, ClassVar, Literal
 
 from .cart import FIELDS, MODELS, Advance, Cart, unrest
-from .scoring import Params, Rig
+from .scoring import Params, Plant
 from .task import PoleBalancing, tilted_start
 
 PREFIXES = ("first_", "second_")
@@ -19,14 +19,14 @@ def mean_unrest(carts: Cart) -> float:
 
 
 @cache
-def two_carts(advance: Advance) -> Rig:
+def two_carts(advance: Advance) -> Plant:
     def advance_both(carts: Cart, forces: tuple[float, ...]) -> tuple[Cart, bool]:
         first, first_failed = advance(carts[:6], forces[0])
         second, second_failed = advance(carts[6:], forces[1])
         return first + second, first_failed | second_failed
 
     fields = tuple(prefix + field for prefix in PREFIXES for field in FIELDS)
-    return Rig(fields, opposite_starts, advance_both, mean_unrest)
+    return Plant(fields, opposite_starts, advance_both, mean_unrest)
 
 
 class MultiDoublePole(PoleBalancing):
@@ -37,7 +37,7 @@ class MultiDoublePole(PoleBalancing):
     physics: Literal["gomez", "sher"] = "sher"
     velocities: bool = False
 
-    def rig(self) -> Rig:
+    def plant(self) -> Plant:
         return two_carts(MODELS[self.physics].advance)
 
     def recommended(self) -> tuple[dict[str, Any], dict[str, Any]]:

@@ -50,6 +50,7 @@ class Rig:
     joints: NDArray[np.intp] = field(repr=False, compare=False)  # these three as (module, channel)
     controls: NDArray[np.intp] = field(repr=False, compare=False)
     readings: NDArray[np.intp] = field(repr=False, compare=False)
+    scales_only_forcerange: bool = False  # as evoflash 0.2.0 did
 
     def __call__(self) -> World:
         return World(self)
@@ -92,7 +93,9 @@ class World:
         ):
             for name in names:
                 getattr(self.model, name)[:] = factor * getattr(self._rig.model, name)
-        set_strength(self.model, self._rig.model, params.strength)
+        self.model.actuator_forcerange[:] = params.strength * self._rig.model.actuator_forcerange
+        if not self._rig.scales_only_forcerange:
+            set_strength(self.model, self._rig.model, params.strength)
         mujoco.mj_setConst(self.model, self.data)
         self._params = params
 

@@ -50,15 +50,6 @@ def set_strength(model: Any, original: Any, factor: float) -> None:
             model.actuator_gainprm[actuator, 0] = original.actuator_gainprm[actuator, 0] / max(factor, 1e-9)
 
 
-def strength_is_only_forcerange(model: Any) -> bool:
-    if model.jnt_actfrclimited.any() or model.tendon_actfrclimited.any():
-        return False
-    return all(
-        _stalls_at_its_limit(model, actuator) or not _has_gains(model, actuator)
-        for actuator in range(model.nactuator)
-    )
-
-
 def _stalls_at_its_limit(model: Any, actuator: int) -> bool:
     """Whether it asks for more than its `forcerange` at every strength. That limit is then its strength."""
     if not (

@@ -1,6 +1,7 @@
 """Modular bodies in MuJoCo: a chain of servo hinges, and the user's own model."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Self, cast
 
@@ -10,13 +11,11 @@ lazy from matplotlib.axes import Axes
 from ....circuit.controller import MAX_PERIOD
 from ....common.errors import InputError
 from ...robot.external import ExternalTask
-from ...robot.reality import Reality
 from ...robot.task import MAX_MODULES, SimulatedRobot
 from .drawing import Shape, draw_shapes
 lazy from .model import Rig, robot_of
 lazy from .probe import require_a_scorable_body
 lazy from .source import compile_model, files_of
-lazy from .strength import strength_is_only_forcerange
 
 MODULE_LENGTH, MODULE_MASS, RADIUS = 0.08, 0.08, 0.015  # m, kg, m
 STALL_TORQUE, FREE_SPEED, STIFFNESS, ROTOR_INERTIA = 0.2, 5.0, 1.0, 5e-4  # N m, rad/s, N m/rad, kg m^2
@@ -108,6 +107,7 @@ class MujocoFile(_Crawler):
     # The start; by default the one named home, or else the first. Unset, it stays out of the stored table.
     keyframe: str | None = Field(default=None, exclude_if=lambda name: name is None)
     _path: Path
+    _as_in_0_2: bool = False
 
     def settled(self, argument: str, folder: Path, trusted: bool) -> Self:
         """A model is data, so a stored controller may name one."""
@@ -122,12 +122,10 @@ class MujocoFile(_Crawler):
         """The model first, then every file that it reads."""
         return files_of(self._path)
 
-    def is_rescored_since_0_2(self, reality: Reality) -> bool:
-        """Version 0.2 ignored keyframes, scaled only `forcerange`, and gave each actuator one control."""
-        model = compile_model(str(self._path), is_file=True)
-        if reality.vary_params.get("strength") and not strength_is_only_forcerange(model):
-            return True
-        return bool(model.nkey or (model.actuator_ctrlnum[:-1] != 1).any())
+    def as_in_0_2(self) -> Self:
+        task = self.model_copy()
+        task._as_in_0_2 = True
+        return task
 
     def robot(self) -> SimulatedRobot:
         robot = robot_of(
@@ -140,5 +138,8 @@ class MujocoFile(_Crawler):
             min_height=self.min_height,
             keyframe=self.keyframe,
         )
-        require_a_scorable_body(cast(Rig, robot.simulation))
+        rig = cast(Rig, robot.simulation)
+        if self._as_in_0_2:
+            return replace(robot, simulation=replace(rig, keyframe=None, scales_only_forcerange=True))
+        require_a_scorable_body(rig)
         return robot

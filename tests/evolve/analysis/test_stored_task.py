@@ -109,3 +109,37 @@ def test_a_changed_period_is_named(slider):
             api.evaluate(path, keys)
     with pytest.raises(InputError, match=r"period is 0\.5 s"):
         api.hil(path, ports=["simulate"], overrides=SLIDER)
+
+
+def test_files_that_swap_or_appear_or_are_read_in_a_step_are_noticed(slider):
+    for side, value in (("left", "1"), ("right", "2")):
+        (slider / side).mkdir()
+        (slider / side / "gain.txt").write_text(value)
+    with (slider / "rail.py").open("a") as rail:
+        rail.write(
+            "\nfrom functools import cache\nfrom pathlib import Path\n@cache\ndef gain():\n"
+            "    return [float(file.read_text()) for file in sorted(Path(__file__).parent.glob('*/gain.txt'))][0]"
+        )
+    edit(slider / "slider.py", "import DRAG", "import DRAG, gain")
+    edit(slider / "slider.py", "(push[0] -", "(gain() * push[0] -")
+    path = api.evolve("e.toml", "out", ["task.engine=python"]).path
+    shutil.copytree(slider / "left", slider / "third")
+    with pytest.raises(InputError, match=r"third/gain\.txt has changed"):
+        api.evaluate(path, SLIDER)
+    shutil.rmtree(slider / "third")
+    for side, value in (("left", "2"), ("right", "1")):
+        (slider / side / "gain.txt").write_text(value)
+    with pytest.raises(InputError, match=r"left/gain\.txt has changed"):
+        api.evaluate(path, SLIDER)
+
+
+def test_a_study_follows_a_module_that_the_task_puts_on_the_path(slider):
+    (slider / "lib").mkdir()
+    (slider / "lib/rail_model.py").write_text("DRAG = 0.3")
+    (slider / "rail.py").write_text(
+        "import sys\nsys.path.insert(0, __file__.replace('rail.py', 'lib'))\nfrom rail_model import DRAG"
+    )
+    (slider / "s.toml").write_text("seeds = 1\n" + (slider / "e.toml").read_text())
+    assert api.study("s.toml", "study", workers=1).failures == []
+    (slider / "lib/rail_model.py").write_text("DRAG = 3.0")
+    assert api.study("s.toml", "study", workers=1).ran == 1

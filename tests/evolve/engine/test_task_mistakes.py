@@ -16,7 +16,7 @@ TEMPLATE = """\
 import math
 from typing import NamedTuple
 import numpy as np
-from evoflash.task import Robot, Task, analog, uniform
+from evoflash.task import Robot, Task, analog, clip, sign, uniform, wrap
 {top}
 class S(NamedTuple):
     x: float
@@ -92,8 +92,10 @@ def assert_refused_by_all(experiment, cause):
             "step": "s.now[0] = a[0]; return S(s.x + 1, s.now, s.last), 1.0, s.x > 2 and a[0] >= 0",
             "sense": "(math.sqrt(s.now[0]),)",
         },
+        {"step": "return S(clip(s.x + 1 + 0 * math.sqrt(a[0]), 0, 9), s.now, s.last), 1.0, s.x > 2"},
+        {"step": "return S(wrap(s.x + sign(1 + math.sqrt(a[0])), 9.0), s.now, s.last), 1.0, s.x > 2"},
     ],
-    ids=["number", "array", "sensor"],
+    ids=["number", "array", "sensor", "clip", "wrap and sign"],
 )
 def test_an_episode_that_meets_a_nan_never_wins(tmp_path, parts):
     """A negative command would otherwise escape the end of the episode, and earn 10."""
@@ -201,8 +203,9 @@ def test_a_simulator_that_episodes_share_is_refused(tmp_path):
         ({"start": "self.np_random.uniform(-1, 1) / self.episodes"}, "carries state over"),
         ({"reach": 1e5}, r"'observation_0' stays between .* set task\.ranges\.observation_0"),
         ({"seen": "np.nan"}, "'observation_0' read NaN"),
+        ({"seen": "np.inf"}, "'observation_0' read NaN or an infinity"),
     ],
-    ids=["unseeded", "carry-over", "wide", "nan"],
+    ids=["unseeded", "carry-over", "wide", "nan", "infinite"],
 )
 def test_a_flawed_environment_is_refused(tmp_path, parts, cause):
     assert_refused_by_all(environment(tmp_path, **parts), cause)
@@ -221,7 +224,13 @@ def test_an_observation_on_its_bound_is_not_clipping(tmp_path):
 def test_a_sensor_that_rounds_to_nothing_is_refused_but_a_slow_one_is_not(tmp_path):
     step = "return S(s.x + 0.01 * abs(a[0]), s.now, s.last), s.x, False"
     assert_refused_by_all(task(tmp_path, step, reach=4000), "the sensor 'x' stays between 0 and 0.0")
+    assert_refused_by_all(task(tmp_path, step, reach=4e6, steps=500, modules=64), "the sensor 'x' stays")
     assert evolve(task(tmp_path, step, reach=4000, steps=1000)).fitness > 0
+
+
+def test_a_sensor_that_is_all_but_constant_is_accepted(tmp_path):
+    sagging = "return S(s.x - 1e-5 * abs(a[0]), s.now, s.last), 1.0, False"
+    assert evolve(task(tmp_path, sagging, start=7.401)).fitness == 10
 
 
 def test_a_second_ctrl_c_ends_a_task_that_never_returns(tmp_path):
@@ -251,8 +260,8 @@ def test_a_trajectory_learnt_by_heart_is_shown_up_by_a_nudge(tmp_path):
     assert "nudged   fitness 0 from starts a hair off" in finished.stdout
 
 
-def test_a_nudge_leaves_counters_alone_and_a_steady_task_says_nothing(tmp_path):
-    step = "s.now[0] += 1; return S(s.x / 2, s.now, s.last), s.now[0] // 1 + s.x, False"
+def test_a_nudge_leaves_clocks_alone_and_a_steady_task_says_nothing(tmp_path):
+    step = "s.now[0] += 0.25; return S(s.x / 2, s.now, s.last), (s.now[0] == 1) + s.x, False"
     experiment = task(tmp_path, step, start=0.1)
     result = evolve(experiment)
     assert result.nudged_fitness != result.fitness
@@ -268,5 +277,7 @@ def test_the_pendulums_start_varies_unless_the_experiment_says_otherwise(tmp_pat
     )
     assert varied.controller.experiment["reality"]["vary_start"] == {"angle": 0.02}
     assert varied.nudged_fitness is None
+    more = api.evolve(cart, tmp_path / "c", ["reality.vary_start.x=0.01"]).controller.experiment["reality"]
+    assert more["vary_start"] == {"angle": 0.02, "x": 0.01}
     assert exact.nudged_fitness is not None
     assert exact.fitness == exact.records[-1][1]

@@ -74,7 +74,8 @@ def test_no_damage_to_a_checkpoint_gives_another_error_or_result(tmp_path):
 
 def test_a_damaged_or_unusable_compile_cache_costs_only_time(tmp_path):
     code = (
-        "from evoflash.common.jit.compile import *; assert compile_native(lambda a: a + 1, 'i').call(4) == 5"
+        "from evoflash.common.jit.compile import *\ndef more(a: int): return a + 1\n"
+        "assert compile_native(more).bind(a=4)() == 5"
     )
 
     def compile_in(cache):

@@ -150,3 +150,30 @@ def test_the_pendulums_keep_the_exact_start_that_they_had(keys, tmp_path):
     result = api.evolve(folder / "experiment.toml", folder, keys)
     assert result.fitness == stored.fitness
     assert ["reality.vary_start.angle = unset" in note for note in result.notes] == ([] if keys else [True])
+
+
+@pytest.mark.parametrize(
+    ("name", "file", "old", "new"),
+    [("arrays", "counters.py", "/ 100", "/ 50"), ("keyframe", "worm.xml", 'kp="1"', 'kp="0.1"')],
+)
+def test_a_mend_is_no_excuse_for_an_edit(name, file, old, new, tmp_path):
+    folder = copy_of(f"0.2.0/{name}", tmp_path)
+    (folder / file).write_text((folder / file).read_text().replace(old, new))
+    assert "the task's code has changed" in refusal_of(folder)
+
+
+def test_a_run_in_which_nothing_scores_any_more_is_left_as_it_was(tmp_path):
+    folder = copy_of("0.2.0/nan", tmp_path)
+    (folder / "faller.py").write_text(
+        (folder / "faller.py").read_text().replace("State(0.0)", "State(math.inf)")
+    )
+    assert "tilt is not a finite number" in refusal_of(folder)
+
+
+def test_a_case_that_joins_an_old_study_has_that_studys_start(tmp_path):
+    folder = copy_of("0.2.0/study", tmp_path)
+    with (folder / "study.toml").open("a") as file:
+        file.write("controller.bias = [true, false]\n")
+    assert api.study(folder / "study.toml", folder, seeds=1, workers=1).ran == 2
+    starts = [api.Controller.load(folder / row["controller"]).experiment["reality"] for row in rows(folder)]
+    assert [(own["vary_start"], own["trials"]) for own in starts] == [({}, 1)] * 4

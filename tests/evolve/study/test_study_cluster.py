@@ -2,6 +2,7 @@ import os
 import signal
 import socket
 import subprocess
+from pathlib import Path
 
 import pytest
 from distributed import LocalCluster
@@ -66,3 +67,11 @@ def test_a_missing_scheduler_is_named(tmp_path, monkeypatch):
             study(
                 write_study(tmp_path), tmp_path / "out", scheduler="tcp://{}:{}".format(*deaf.getsockname())
             )
+
+
+def test_a_users_family_and_search_travel_to_the_workers(tmp_path, scheduler):
+    example = Path(__file__).parents[3] / "examples/own-family/experiment.toml"
+    keys = ["seeds=2", "search.evaluations=100"]
+    assert study(example, tmp_path / "cluster", keys, scheduler=scheduler).finished == 2
+    study(example, tmp_path / "local", keys, workers=1)
+    assert rows(tmp_path / "cluster") == rows(tmp_path / "local")

@@ -68,7 +68,6 @@ def keyframes(**places):
 def test_the_keyframe_is_the_start(experiment, more, keys, x):
     path = experiment(keys, more=more)
     assert started(path).data.qpos[0] == pytest.approx(x, abs=0.01)
-    assert task_of(path).is_rescored_since_0_2(Reality()) == bool(more)
 
 
 @pytest.mark.parametrize(("ctrl", "low", "high"), [(-0.5, -0.6, -0.4), (-1, -1, -0.9), (-3, -1, -0.9)])
@@ -114,8 +113,8 @@ def test_strength_scales_the_torque_of_any_actuator(experiment, kind, joint, was
     full = torque(world, 1)
     assert abs(full) > 0.01
     assert [torque(world, factor) / full for factor in (0.5, 1.5, 1)] == pytest.approx([0.5, 1.5, 1])
-    assert task.is_rescored_since_0_2(VARIED) != was_scaled
-    assert not task.is_rescored_since_0_2(Reality(vary_params={"mass": 0.2, "strength": 0.0}))
+    if was_scaled:  # by 0.2.0, whose stored runs must keep their scores
+        assert torque(task.as_in_0_2().robot().simulation(), 1.5) == torque(world, 1.5)
 
 
 def test_a_servo_that_stalls_at_its_limit_keeps_its_stiffness():
@@ -141,7 +140,6 @@ def test_an_actuator_with_two_inputs_does_not_shift_the_others(experiment):
     world = started(path)
     world.step(np.array([[0.7]]))
     assert world.data.ctrl.tolist() == [0, 0, 0.7]
-    assert task_of(path).is_rescored_since_0_2(Reality())
 
 
 def test_an_orientation_sensor_needs_no_cutoff(experiment):
