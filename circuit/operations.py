@@ -27,7 +27,7 @@ def _whole_numbers(value: Any) -> NDArray[np.int32]:
 
 
 Ints = Annotated[NDArray[np.int32], PlainValidator(_whole_numbers), PlainSerializer(np.ndarray.tolist)]
-ManyNetworks = Annotated[  # a tuple, or `connectivity.Networks`
+ManyNetworks = Annotated[  # a tuple, or `packed_networks.Networks`
     Sequence[Network],
     GetPydanticSchema(lambda _, schema_of: schema_of(tuple[Network, ...])),
     PlainSerializer(tuple, return_type=tuple[Network, ...]),
