@@ -56,6 +56,7 @@ RESET_OTHER = 4
 STORED_REPLIES = 4
 RECEIVE_BYTES = 127
 MISSES_TO_STOP = 3
+MESSAGE_SLOTS = 4  # a neighbour is never further ahead: its misses would have stopped it
 FULL_SCALE = 4096  # of an ADC reading and of a PWM duty
 
 # The arm switch arms when it has been open and then closed, each for longer than a contact bounces.

@@ -91,10 +91,7 @@ def _hooks(file: Path) -> str:
 def _settings(controller: Controller, board: PythonBoard, wiring: Wiring) -> dict[str, object]:
     interface = controller.interface
     present = {"left": wiring.left is not None, "right": wiring.right is not None, None: False}
-    at_rest = [
-        channel.safe if channel.role == "sensor" else int(channel.role == "link" and present[channel.side])
-        for channel in interface.inputs
-    ]
+    at_rest = [int(channel.role == "link" and present[channel.side]) for channel in interface.inputs]
     safe = [actuator.safe for actuator in wiring.actuators or interface.actuators]
     return {
         "BOARD": board.name.encode(),
@@ -111,7 +108,7 @@ def _settings(controller: Controller, board: PythonBoard, wiring: Wiring) -> dic
         "ARM_PIN_NAME": wiring.arm_pin_name,
         "AUTOSTART_MS": wiring.autostart_ms,
         "WATCHDOG_MS": wiring.watchdog_ms,
-        "PATIENCE_US": wiring.patience_us,
+        "MESSAGE_TIMEOUT_US": wiring.patience_us,
     }
 
 

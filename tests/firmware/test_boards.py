@@ -20,8 +20,9 @@ from evoflash.hil.monitor import monitor
 from evoflash.hil.validate.harness import hil
 
 from support.boards.altered_images import delay_controller
-from support.boards.c_bench import HOST_BOARD, Session, simulated_chain
-from support.boards.robots import robot_of, talking_controller
+from support.boards.c_bench import HOST_BOARD
+from support.boards.robots import robot_of, simulated_chain, talking_controller
+from support.boards.session import Session
 from support.tools import require
 
 CONTROLLER = talking_controller()

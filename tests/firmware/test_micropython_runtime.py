@@ -1,4 +1,4 @@
-"""The MicroPython runtime on the real interpreter."""
+"""The MicroPython runtime on the emulated board, in real time. test_scenarios.py has its states and links."""
 
 import csv
 import struct
@@ -22,7 +22,6 @@ from evoflash.hil.monitor import monitor
 from evoflash.hil.validate.harness import hil
 
 from support.boards.micropython_bench import bench, join, passing_through, until
-from support.boards.switch_stories import SWITCH_STORIES
 from support.exports.board_stubs import type_check
 from support.oracle import Oracle
 from support.tools import require
@@ -105,20 +104,6 @@ def test_every_byte_value_passes_and_a_repeated_request_gets_the_stored_reply(tm
             assert answer(protocol.STEP, nonce, 3, b"zz")[3] == bytes([protocol.REFUSED_OUT_OF_ORDER])
 
 
-def test_it_boots_safe_and_drives_only_while_armed(tmp_path):
-    actuators = {"motor": {"pwm": MOTOR, "limits": [-1024, 2048], "safe_duty": 50}}
-    with wired(tmp_path, actuators=actuators) as board:
-        board.hello()
-        assert board.log(MOTOR) == [0, SAFE_DUTY]
-        driving(board)
-        board.set_pin(SENSOR, 40000)
-        until(lambda: board.log(MOTOR)[-1] == 40000)
-        board.set_pin(SENSOR, 0)
-        until(lambda: board.log(MOTOR)[-1] == 16384)
-        board.ask(protocol.DISARM)
-        assert board.log(MOTOR)[-1] == SAFE_DUTY
-
-
 @pytest.mark.parametrize(
     ("wire", "expected"),
     [
@@ -134,7 +119,7 @@ def test_servos_and_direction_pins(tmp_path, wire, expected):
         assert {pin: board.log(pin) for pin in expected} == expected
 
 
-def test_a_lost_heartbeat_latches_a_stop(tmp_path):
+def test_the_real_clock_ends_a_heartbeat_and_a_power_cycle_ends_the_stop(tmp_path):
     with wired(tmp_path) as board:
         board.hello()
         board.arm(heartbeat_ms=300)
@@ -142,58 +127,10 @@ def test_a_lost_heartbeat_latches_a_stop(tmp_path):
         assert board.status()[:2] == (protocol.STATE_STOPPED, protocol.STOP_HEARTBEAT)
         with pytest.raises(DeviceError, match="not disarmed"):
             board.arm()
-
-
-def test_test_mode_never_drives(tmp_path):
-    with wired(tmp_path) as board:
-        driving(board)
-        board.ask(protocol.BEGIN_TEST, b"", 0)
-        board.ask(protocol.STEP, struct.pack("<h", -2000), 8)
-        board.ask(protocol.DISARM)
-        assert board.status().state == protocol.STATE_TEST
-        with pytest.raises(DeviceError, match="not disarmed"):
-            board.arm()
-        assert board.log(MOTOR) == [0, SAFE_DUTY, FULL_DUTY, SAFE_DUTY]
-
-
-def test_after_a_reset_in_any_state_it_is_disarmed_and_safe(tmp_path):
-    entries = [
-        (protocol.STATUS, b""),
-        (protocol.BEGIN_TEST, b""),
-        (protocol.ARM, b"\xff\xff"),
-        (protocol.ARM, b"\1\0"),
-    ]
-    with wired(tmp_path) as board:
-        board.hello()
-        for request, state in zip(entries, (0, 1, 3, 4), strict=True):
-            board.ask(*request)
-            until(lambda state=state: time.sleep(0.05) or board.status().state == state)
-            before = len(board.log(MOTOR))
-            board.cycle_power()
-            board.hello()
-            assert board.status().state == protocol.STATE_DISARMED
-            assert board.log(MOTOR)[before:] == [0, SAFE_DUTY]
-
-
-def test_after_a_reset_while_waiting_it_is_disarmed_and_safe(tmp_path):
-    join(tmp_path / "board", tmp_path / "absent")
-    with wired(tmp_path, right=1) as board:
-        board.hello()
-        board.arm()
-        assert board.status().state == protocol.STATE_WAITING
         board.cycle_power()
         board.hello()
         assert board.status().state == protocol.STATE_DISARMED
-        assert board.log(MOTOR) == [0, SAFE_DUTY] * 2
-
-
-def test_a_handshake_cancels_autostart(tmp_path):
-    with wired(tmp_path, autostart=True, autostart_ms=3000) as board:
-        board.hello()
-        time.sleep(3.2)
-        assert board.log(MOTOR) == [0, SAFE_DUTY]
-        board.cycle_power()
-        until(lambda: board.log(MOTOR)[-1] == FULL_DUTY)
+        assert board.log(MOTOR)[4:] == [0, SAFE_DUTY]
 
 
 def test_a_hung_hook_resets_the_board_and_autostart_is_then_refused(tmp_path):
@@ -207,7 +144,7 @@ def test_a_hung_hook_resets_the_board_and_autostart_is_then_refused(tmp_path):
         assert board.log(MOTOR) == [0, SAFE_DUTY, FULL_DUTY, 0, SAFE_DUTY]
 
 
-def test_a_hook_gives_sensors_and_its_failure_stops_the_module(tmp_path):
+def test_an_exception_in_a_sensing_hook_stops_the_module(tmp_path):
     hooks = hooks_that(sense="sensors[0] = 1024 + 0 // (step - 5)")
     with wired(tmp_path, hooks, sensors={"angle": {"hook": True}}) as board:
         board.hello()
@@ -225,48 +162,6 @@ def test_a_crash_leaves_the_pins_safe_and_overruns_are_counted(tmp_path):
         assert status.overruns == status.steps
         board.set_pin(SENSOR, 16384)
         until(lambda: board.log(MOTOR)[:5] == [0, SAFE_DUTY, FULL_DUTY, 16384, SAFE_DUTY])
-
-
-def test_the_switch_arms_only_after_it_was_seen_open(tmp_path):
-    (tmp_path / "board").mkdir()
-    (tmp_path / "board" / f"pin_{SWITCH}").write_text("0")
-    with wired(tmp_path, arm_pin=SWITCH) as board:
-        board.hello()
-        assert board.log(MOTOR) == [0, SAFE_DUTY]
-        board.set_pin(SWITCH, 1)
-        time.sleep(1)
-        board.set_pin(SWITCH, 0)
-        until(lambda: board.log(MOTOR)[-1] == FULL_DUTY)
-        board.set_pin(SWITCH, 1)
-        until(lambda: board.log(MOTOR)[-1] == SAFE_DUTY)
-        assert board.status().state == protocol.STATE_DISARMED
-
-
-SWITCH_IN_SIMULATED_TIME = """
-import sys
-class time:
-    now = 0
-    ticks_us = staticmethod(lambda: time.now)
-    ticks_diff = staticmethod(lambda new, old: new - old)
-sys.modules["time"] = time
-from ef_switch import ARM, NOTHING, Switch
-switch, armed = Switch(), False
-for is_open, milliseconds, expected in %r:
-    for _ in range(milliseconds):
-        time.now += 1000
-        order = switch.order(is_open)
-        armed = armed if order == NOTHING else order == ARM
-    assert armed == expected
-"""
-
-
-@pytest.mark.parametrize("story", SWITCH_STORIES)
-def test_only_a_deliberate_use_of_the_switch_arms(story, tmp_path):
-    require("micropython")
-    folder = build(passing_through(), tmp_path, board="micropython").files[0].parent
-    subprocess.run(
-        ["micropython", "-c", SWITCH_IN_SIMULATED_TIME % SWITCH_STORIES[story]], cwd=folder, check=True
-    )
 
 
 def test_an_open_switch_refuses_the_host_by_its_pin(tmp_path):
@@ -328,16 +223,6 @@ def test_power_on_needs_proof(uptime_ms, memory, first, tmp_path):
     folder = build_module(passing_through(), module, tmp_path).files[0].parent
     said = subprocess.check_output(["micropython", "-c", RESET_OF_A_PORT % (uptime_ms, memory)], cwd=folder)
     assert list(map(int, said.split())) == [first, protocol.RESET_OTHER]
-
-
-def test_opening_a_switch_that_was_closed_at_boot_stops_what_the_host_armed(tmp_path):
-    (tmp_path / "board").mkdir()
-    (tmp_path / "board" / f"pin_{SWITCH}").write_text("0")
-    with wired(tmp_path, arm_pin=SWITCH) as board:
-        driving(board)
-        board.set_pin(SWITCH, 1)
-        until(lambda: board.log(MOTOR)[-1] == SAFE_DUTY)
-        assert board.status().state == protocol.STATE_DISARMED
 
 
 def test_ctrl_c_stops_a_driving_module_and_plain_mpremote_gets_in(tmp_path):
@@ -406,35 +291,6 @@ def test_three_linked_modules_give_the_simulators_outputs(three_carts, tmp_path)
         assert [(row[:inputs], row[inputs:]) for row in heard] == list(zip(fed, outputs, strict=True))
         sent[1:4] = np.array(outputs)[:, -2 * width :].reshape(3, 2, width)
     assert sent.any()
-
-
-def test_a_chain_waits_for_all_and_a_silent_neighbour_stops_it(three_carts, tmp_path):
-    with ExitStack() as stack:
-        first, middle, last = chain(stack, three_carts.controller, tmp_path)
-        safe = first.log(MOTOR)[-1]
-        first.arm()
-        middle.arm()
-        time.sleep(0.2)
-        assert first.status().state == middle.status().state == protocol.STATE_WAITING
-        last.arm()
-        until(lambda: first.status().steps > 3)
-        last.cycle_power()
-        until(lambda: first.status().state == protocol.STATE_STOPPED)
-        assert (first.status().reason, middle.status().reason) == (
-            protocol.STOP_NEIGHBOUR,
-            protocol.STOP_LINK_SILENT,
-        )
-        assert middle.status().missed == protocol.MISSES_TO_STOP
-        assert [board.log(MOTOR)[-1] for board in (first, middle, last)] == [safe] * 3
-
-
-def test_a_wrong_neighbour_stops_the_module_before_it_drives(three_carts, tmp_path):
-    with ExitStack() as stack:
-        boards = chain(stack, three_carts.controller, tmp_path, ids=(0, 2))
-        for board in boards:
-            board.arm()
-        until(lambda: all(board.status().reason == protocol.STOP_WRONG_NEIGHBOUR for board in boards))
-        assert [board.status().steps for board in boards] == [0, 0]
 
 
 def test_bad_wiring_and_hooks_are_refused(tmp_path):

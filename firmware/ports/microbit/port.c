@@ -1,5 +1,6 @@
 /* The micro:bit v1: an nRF51822 whose UART reaches the USB interface chip on P0.24 and P0.25. */
 #include "cortex_m.h"
+#include "ef_module.h"
 #include "ef_ring.h"
 
 #define CLOCK_TASKS_HFCLKSTART REGISTER(0x40000000u)
@@ -58,7 +59,7 @@ enum {
     TIMER_1_MHZ = 4,
     /* 10 bits, and a third of the input against a third of the supply */
     ADC_RATIOMETRIC = 2 | 2 << 2 | 3 << 5,
-    ADC_PATIENCE = 1000, /* polls; a conversion takes 68 us */
+    MOST_ADC_POLLS = 1000, /* a conversion takes 68 us */
     WDT_FOOD = 0x6E524635,
     RESET_BY_PIN = 1,
     RESET_BY_WATCHDOG = 2,
@@ -216,7 +217,7 @@ int16_t ef_port_adc(uint8_t pin)
     ADC_ENABLE = 1;
     ADC_EVENTS_END = 0;
     ADC_TASKS_START = 1;
-    for (int polls = 0; polls < ADC_PATIENCE; polls++) {
+    for (int polls = 0; polls < MOST_ADC_POLLS; polls++) {
         if (ADC_EVENTS_END) {
             return (int16_t)(ADC_RESULT * (EF_FULL_SCALE / 1024u));
         }
@@ -282,6 +283,7 @@ static void sleep_for(uint32_t microseconds)
 
 int main(void)
 {
+    static ef_module_t module;
     /* The RC oscillator that runs after a reset is too loose for a UART. */
     CLOCK_EVENTS_HFCLKSTARTED = 0;
     CLOCK_TASKS_HFCLKSTART = 1;
@@ -289,9 +291,9 @@ int main(void)
     }
     TIMER_BITMODE(CLOCK_TIMER) = TIMER_32_BITS;
     start_timer(CLOCK_TIMER, INTERRUPT_ON_COMPARE(ALARM));
-    ef_start();
+    ef_module_start(&module);
     for (;;) {
-        const uint32_t idle = ef_poll();
+        const uint32_t idle = ef_module_poll(&module);
         if (idle > 0) {
             sleep_for(idle);
         }

@@ -1,6 +1,7 @@
 /* An STM32F405 with no parts of its board assumed: it runs at 168 MHz from its internal oscillator.
  * Host: USART1 on PA9 (TX) and PA10. Left: USART2 on PA2 (TX) and PA3. Right: USART3 on PB10 (TX) and PB11. */
 #include "cortex_m.h"
+#include "ef_module.h"
 #include "ef_ring.h"
 
 #define RCC_CR REGISTER(0x40023800u)
@@ -58,7 +59,7 @@ enum {
     CORE_MHZ = 168,
     TIMER_MHZ = 84,
     TICK_US = 1000,
-    PATIENCE = 100000, /* polls of a flag that takes well under a millisecond */
+    MOST_POLLS = 100000, /* of a flag that takes well under a millisecond */
 
     FLASH_5_WAITS_AND_CACHES = 5 | 7 << 8,
     PLL_FIELDS = 0x0F437FFF,
@@ -121,7 +122,7 @@ static volatile uint32_t last_tick_us;
 
 static bool wait_for(const volatile uint32_t *flags, uint32_t mask, uint32_t wanted)
 {
-    for (int polls = 0; polls < PATIENCE; polls++) {
+    for (int polls = 0; polls < MOST_POLLS; polls++) {
         if ((*flags & mask) == wanted) {
             return true;
         }
@@ -317,11 +318,12 @@ uint8_t ef_port_reset_cause(void)
 
 int main(void)
 {
+    static ef_module_t module;
     start_clocks();
-    ef_start();
+    ef_module_start(&module);
     for (;;) {
         /* SysTick ends a sleep, so the last stretch before a step is spent awake. */
-        if (ef_poll() > TICK_US) {
+        if (ef_module_poll(&module) > TICK_US) {
             ef_cortex_mask_interrupts();
             if (ef_ring_is_empty(&received[EF_HOST]) && ef_ring_is_empty(&received[EF_LEFT]) &&
                 ef_ring_is_empty(&received[EF_RIGHT])) {

@@ -6,6 +6,7 @@
 #include <avr/wdt.h>
 #include <util/atomic.h>
 
+#include "ef_module.h"
 #include "ef_ring.h"
 
 #define FRAME_US 20000u
@@ -189,12 +190,13 @@ static void start_timers(void)
 
 int main(void)
 {
+    static ef_module_t module;
     start_timers();
     sleep_enable();
     sei();
-    ef_start();
+    ef_module_start(&module);
     for (;;) {
-        if (ef_poll() > LONGEST_SLEEP_US) {
+        if (ef_module_poll(&module) > LONGEST_SLEEP_US) {
             cli();
             if (ef_ring_is_empty(&received)) {
                 sei(); /* takes effect after the next instruction, so no byte slips in between */

@@ -8,12 +8,12 @@
 
 /* Give it a buffer and its capacity, and zero the rest. */
 typedef struct {
-    uint8_t *buffer;
-    size_t capacity;
-    size_t length;
-    uint8_t run_left;
-    bool zero_follows;
-    bool overflowed;
+    uint8_t *buffer;   /* The caller's. It holds the decoded bytes. */
+    size_t capacity;   /* The buffer's size. A longer frame is dropped. */
+    size_t length;     /* The bytes decoded since the last delimiter. */
+    uint8_t run_left;  /* The data bytes before the next COBS code byte. */
+    bool zero_follows; /* The current run ends in a zero, unless the frame ends there. */
+    bool overflowed;   /* This frame has outgrown the buffer. */
 } ef_receiver_t;
 
 /* Takes one byte off the wire. If it ends a sound frame, returns the length of the message now in
@@ -33,6 +33,14 @@ static inline uint8_t *ef_put16(uint8_t *to, uint16_t value)
     to[0] = (uint8_t)value;
     to[1] = (uint8_t)(value >> 8);
     return to + 2;
+}
+
+static inline uint8_t *ef_put_bytes(uint8_t *to, const uint8_t *from, size_t count)
+{
+    while (count-- > 0) {
+        *to++ = *from++;
+    }
+    return to;
 }
 
 static inline uint8_t *ef_put_values(uint8_t *to, const int16_t *values, size_t count)

@@ -1,29 +1,135 @@
 /* Answers the host's requests, and sends the telemetry that it asked for. */
 #include "ef_runtime.h"
 
-#define STEP_REQUEST_BYTES (2u * CONTROLLER_INPUTS)
-#define STORED_BYTES EF_LARGER(2u * CONTROLLER_OUTPUTS + EF_STEP_TRAILER_BYTES, EF_STATUS_BYTES)
-#define SAMPLE_BYTES (EF_STATUS_BYTES + 2u * (CONTROLLER_INPUTS + CONTROLLER_OUTPUTS))
-#define REPLY_ROOM EF_WIRE_BYTES(EF_LARGER(STORED_BYTES, EF_IDENTITY_BYTES))
-#define SAMPLE_ROOM (EF_WIRED ? EF_WIRE_BYTES(SAMPLE_BYTES) : 0u)
+static uint8_t *put_status(const ef_module_t *module, uint8_t *to)
+{
+    *to++ = module->state;
+    *to++ = module->stop_reason;
+    *to++ = module->reset_cause;
+    to = ef_put16(ef_put16(ef_put32(to, module->steps), module->overruns), module->misses);
+    return ef_put32(to, module->worst_us);
+}
 
-static ef_line_t line;
-static uint8_t request[EF_FRAME_BYTES(STEP_REQUEST_BYTES)];
-static uint8_t queue[REPLY_ROOM + 2u * SAMPLE_ROOM];
-static uint32_t image_crc;
+static uint8_t *put_identity(const ef_module_t *module, uint8_t *to)
+{
+    static const uint8_t board[EF_BOARD_NAME_BYTES] = EF_BOARD_NAME;
+    static const uint8_t controller_hash[EF_CONTROLLER_HASH_BYTES] = EF_CONTROLLER_HASH;
+    static const uint8_t build_hash[EF_BUILD_HASH_BYTES] = EF_BUILD_HASH;
 
-static struct {
-    bool is_open, may_step, has_armed;
-    uint16_t nonce, counter;
-    uint16_t ticks_a_sample, ticks_to_sample, samples;
-} session;
+    *to++ = EF_VERSION;
+    *to++ = module->state;
+    *to++ = EF_MODULE;
+    to = ef_put_bytes(to, board, sizeof board);
+    to = ef_put_bytes(to, controller_hash, sizeof controller_hash);
+    to = ef_put_bytes(to, build_hash, sizeof build_hash);
+    to = ef_put16(ef_put16(to, CONTROLLER_INPUTS), CONTROLLER_OUTPUTS);
+    return ef_put32(ef_put32(to, EF_PERIOD_US), module->image_crc);
+}
 
-/* Kept in case the host asks again. A kind of 0 marks an empty one. */
-typedef struct {
-    uint8_t frame[EF_FRAME_BYTES(STORED_BYTES)];
-    uint8_t *end;
-} reply_t;
-static reply_t replies[EF_STORED_REPLIES];
+static void open_session(ef_module_t *module, uint16_t nonce, uint16_t counter)
+{
+    module->session.is_open = true;
+    module->session.may_step = module->session.has_armed = false;
+    module->session.nonce = nonce;
+    module->session.counter = counter;
+    module->session.sample_every = 0;
+    for (uint8_t i = 0; i < EF_STORED_REPLIES; i++) {
+        module->replies[i].frame[0] = 0;
+    }
+}
+
+/* The outputs go to the host alone. */
+static uint8_t *test_step(ef_module_t *module, uint8_t *to)
+{
+    ef_get_values(module->inputs, module->request + EF_HEADER_BYTES, CONTROLLER_INPUTS);
+    const uint32_t start = ef_port_microseconds();
+    controller_step(&module->controller, module->inputs, module->outputs);
+    const uint32_t elapsed = ef_port_microseconds() - start;
+    to = ef_put_values(to, module->outputs, CONTROLLER_OUTPUTS);
+    return ef_put32(ef_put16(to, controller_checksum(&module->controller)), elapsed);
+}
+
+/* Why the session's next request cannot be carried out, or 0. */
+static uint8_t refusal_reason(const ef_module_t *module, uint8_t kind, size_t length)
+{
+    const size_t wanted = kind == EF_STEP ? EF_STEP_BYTES : kind == EF_ARM || kind == EF_TELEMETRY ? 2 : 0;
+    return kind < EF_HELLO || kind > EF_TELEMETRY             ? EF_REFUSED_UNKNOWN_KIND
+           : kind == EF_STEP && !module->session.may_step     ? EF_REFUSED_NOT_TESTING
+           : length != wanted                                 ? EF_REFUSED_WRONG_LENGTH
+           : kind != EF_ARM                                   ? 0
+           : !EF_WIRED                                        ? EF_REFUSED_NOT_WIRED
+           : module->state != EF_STATE_DISARMED               ? EF_REFUSED_NOT_DISARMED
+           : ef_get16(module->request + EF_HEADER_BYTES) == 0 ? EF_REFUSED_NO_HEARTBEAT
+           : module->switch_is_off                            ? EF_REFUSED_SWITCH_OPEN
+                                                              : 0;
+}
+
+/* Puts the reply's payload at `to`, and gives its end. */
+static uint8_t *carry_out(ef_module_t *module, uint8_t kind, uint8_t *to)
+{
+    switch (kind) {
+    case EF_BEGIN_TEST:
+        module->session.may_step = true;
+        ef_halt(module, EF_STATE_TEST);
+        controller_reset(&module->controller);
+        return to;
+    case EF_STEP:
+        return test_step(module, to);
+    case EF_TELEMETRY:
+        module->session.sample_every = ef_get16(module->request + EF_HEADER_BYTES);
+        module->session.ticks_to_sample = 1;
+        module->session.samples = 0;
+        return to;
+    case EF_ARM:
+        module->session.has_armed = true;
+        ef_arm(module, ef_get16(module->request + EF_HEADER_BYTES));
+        break;
+    case EF_DISARM:
+        ef_halt(module, EF_STATE_DISARMED);
+        break;
+    }
+    return put_status(module, to);
+}
+
+static void answer(ef_module_t *module, size_t payload_length)
+{
+    ef_session_t *session = &module->session;
+    const uint8_t kind = module->request[0];
+    const uint16_t nonce = ef_get16(module->request + 1), counter = ef_get16(module->request + 3);
+    const bool is_ours = session->is_open && nonce == session->nonce;
+    const uint8_t reason = !is_ours                                       ? EF_REFUSED_NO_SESSION
+                           : counter != (uint16_t)(session->counter + 1u) ? EF_REFUSED_OUT_OF_ORDER
+                                                                          : refusal_reason(module, kind, payload_length);
+    ef_reply_t *stored = &module->replies[counter % EF_STORED_REPLIES];
+    uint8_t unstored[EF_FRAME_BYTES(EF_IDENTITY_BYTES)];
+    uint8_t *frame = reason == 0 && kind != EF_HELLO ? stored->frame : unstored;
+    uint8_t *end = ef_put_header(frame, (uint8_t)(kind | EF_REPLY), nonce, counter);
+
+    module->will_autostart = false;
+    if (kind == EF_HELLO) {
+        open_session(module, nonce, counter);
+        end = put_identity(module, end);
+    } else if (reason == 0) {
+        session->counter = counter;
+        end = stored->end = carry_out(module, kind, end);
+        if (EF_WIRED && session->has_armed) {
+            module->heartbeat_ends = ef_port_microseconds() + module->heartbeat_ms * 1000ul;
+        }
+    } else if (kind == EF_DISARM) {
+        end = carry_out(module, kind, end);
+    } else if (is_ours && stored->frame[0] == frame[0] && ef_get16(stored->frame + 3) == counter) {
+        frame = stored->frame;
+        end = stored->end;
+    } else {
+        frame[0] = EF_REFUSAL;
+        *end++ = reason;
+#ifdef EF_ARM_PIN
+        static const uint8_t pin_name[] = EF_ARM_PIN_NAME;
+        end = ef_put_bytes(end, pin_name, reason == EF_REFUSED_SWITCH_OPEN ? sizeof pin_name : 0);
+#endif
+    }
+    ef_line_send(&module->host, frame, end);
+}
 
 /* The CRC-32 of zlib. */
 static uint32_t crc_of_image(void)
@@ -42,200 +148,39 @@ static uint32_t crc_of_image(void)
     return ~crc;
 }
 
-static uint8_t *put_bytes(uint8_t *to, const uint8_t *from, size_t count)
+void ef_host_start(ef_module_t *module)
 {
-    while (count-- > 0) {
-        *to++ = *from++;
-    }
-    return to;
+    module->image_crc = crc_of_image();
+    ef_line_open(&module->host, EF_HOST, module->request, sizeof module->request, module->queue, sizeof module->queue);
 }
 
-static uint8_t *put_reply_header(uint8_t *to, uint8_t kind)
+/* Answers one request at most, so that a flood of them cannot keep the loop from its tick. */
+bool ef_host_poll(ef_module_t *module)
 {
-    *to = (uint8_t)(kind | EF_REPLY);
-    return put_bytes(to + 1, request + 1, EF_HEADER_BYTES - 1);
-}
-
-static uint8_t *put_status(uint8_t *to)
-{
-    *to++ = ef_status.state;
-    *to++ = ef_status.stop_reason;
-    *to++ = ef_status.reset_cause;
-    to = ef_put16(ef_put16(ef_put32(to, ef_status.steps), ef_status.overruns), ef_status.misses);
-    return ef_put32(to, ef_status.worst_us);
-}
-
-static void hello(uint16_t nonce, uint16_t counter)
-{
-    static const uint8_t board[EF_BOARD_NAME_BYTES] = EF_BOARD_NAME;
-    static const uint8_t controller_hash[EF_CONTROLLER_HASH_BYTES] = EF_CONTROLLER_HASH;
-    static const uint8_t build_hash[EF_BUILD_HASH_BYTES] = EF_BUILD_HASH;
-
-    session.is_open = true;
-    session.may_step = session.has_armed = false;
-    session.nonce = nonce;
-    session.counter = counter;
-    session.ticks_a_sample = 0;
-    for (uint8_t i = 0; i < EF_STORED_REPLIES; i++) {
-        replies[i].frame[0] = 0;
-    }
-
-    uint8_t frame[EF_FRAME_BYTES(EF_IDENTITY_BYTES)];
-    uint8_t *to = put_reply_header(frame, EF_HELLO);
-    *to++ = EF_VERSION;
-    *to++ = ef_status.state;
-    *to++ = EF_MODULE;
-    to = put_bytes(to, board, sizeof board);
-    to = put_bytes(to, controller_hash, sizeof controller_hash);
-    to = put_bytes(to, build_hash, sizeof build_hash);
-    to = ef_put16(ef_put16(to, CONTROLLER_INPUTS), CONTROLLER_OUTPUTS);
-    ef_line_send(&line, frame, ef_put32(ef_put32(to, EF_PERIOD_US), image_crc));
-}
-
-/* The outputs go to the host alone. */
-static uint8_t *test_step(const uint8_t *payload, uint8_t *to)
-{
-    ef_get_values(ef_inputs, payload, CONTROLLER_INPUTS);
-    const uint32_t start = ef_port_microseconds();
-    controller_step(&ef_controller, ef_inputs, ef_outputs);
-    const uint32_t elapsed = ef_port_microseconds() - start;
-    to = ef_put_values(to, ef_outputs, CONTROLLER_OUTPUTS);
-    return ef_put32(ef_put16(to, controller_checksum(&ef_controller)), elapsed);
-}
-
-static uint8_t unless_of_length(size_t length, size_t wanted)
-{
-    return length == wanted ? 0 : EF_REFUSED_WRONG_LENGTH;
-}
-
-/* Why the session's next request cannot be carried out, or 0. */
-static uint8_t objection(uint8_t kind, size_t length)
-{
-    switch (kind) {
-    case EF_BEGIN_TEST:
-    case EF_DISARM:
-    case EF_STATUS:
-        return unless_of_length(length, 0);
-    case EF_TELEMETRY:
-        return unless_of_length(length, 2);
-    case EF_STEP:
-        return session.may_step ? unless_of_length(length, STEP_REQUEST_BYTES) : EF_REFUSED_NOT_TESTING;
-    case EF_ARM:
-        return length != 2                              ? EF_REFUSED_WRONG_LENGTH
-               : !EF_WIRED                              ? EF_REFUSED_NOT_WIRED
-               : ef_status.state != EF_STATE_DISARMED   ? EF_REFUSED_NOT_DISARMED
-               : ef_get16(request + EF_HEADER_BYTES) == 0 ? EF_REFUSED_NO_HEARTBEAT
-#ifdef EF_ARM_PIN
-               : ef_switch_forbids_arming()             ? EF_REFUSED_SWITCH_OPEN
-#endif
-                                                        : 0;
-    default:
-        return EF_REFUSED_UNKNOWN_KIND;
-    }
-}
-
-static uint8_t *carry_out(uint8_t kind, uint8_t *to)
-{
-    const uint8_t *payload = request + EF_HEADER_BYTES;
-    switch (kind) {
-    case EF_BEGIN_TEST:
-        session.may_step = true;
-        ef_begin_test();
-        return to;
-    case EF_STEP:
-        return test_step(payload, to);
-    case EF_TELEMETRY:
-        session.ticks_a_sample = ef_get16(payload);
-        session.ticks_to_sample = 1;
-        session.samples = 0;
-        return to;
-    case EF_ARM:
-        session.has_armed = true;
-        ef_arm(ef_get16(payload));
-        break;
-    case EF_DISARM:
-        ef_disarm();
-        break;
-    default:
-        break;
-    }
-    return put_status(to);
-}
-
-static void answer(size_t payload_length)
-{
-    const uint8_t kind = request[0];
-    const uint16_t nonce = ef_get16(request + 1), counter = ef_get16(request + 3);
-    const bool is_ours = session.is_open && nonce == session.nonce;
-    const uint8_t reason = !is_ours                                     ? EF_REFUSED_NO_SESSION
-                           : counter != (uint16_t)(session.counter + 1u) ? EF_REFUSED_OUT_OF_ORDER
-                                                                         : objection(kind, payload_length);
-    reply_t *reply = &replies[counter % EF_STORED_REPLIES];
-    uint8_t unstored[EF_FRAME_BYTES(EF_STATUS_BYTES)];
-
-    ef_cancel_autostart();
-    if (kind == EF_HELLO) {
-        hello(nonce, counter);
-    } else if (reason == 0) {
-        session.counter = counter;
-        reply->end = carry_out(kind, put_reply_header(reply->frame, kind));
-        ef_line_send(&line, reply->frame, reply->end);
-        if (session.has_armed) {
-            ef_heartbeat();
-        }
-    } else if (kind == EF_DISARM) {
-        ef_line_send(&line, unstored, carry_out(kind, put_reply_header(unstored, kind)));
-    } else if (is_ours && reply->frame[0] == (kind | EF_REPLY) && ef_get16(reply->frame + 3) == counter) {
-        ef_line_send(&line, reply->frame, reply->end);
-    } else {
-        uint8_t *to = put_reply_header(unstored, EF_REFUSAL);
-        *to++ = reason;
-#ifdef EF_ARM_PIN
-        static const uint8_t pin_name[] = EF_ARM_PIN_NAME;
-        to = put_bytes(to, pin_name, reason == EF_REFUSED_SWITCH_OPEN ? sizeof pin_name : 0);
-#endif
-        ef_line_send(&line, unstored, to);
-    }
-}
-
-void ef_host_start(void)
-{
-    image_crc = crc_of_image();
-    ef_line_open(&line, EF_HOST, request, sizeof request, queue, sizeof queue);
-}
-
-/* One request at most, so that a flood of them cannot keep the loop from its tick. */
-bool ef_host_poll(void)
-{
-    if (ef_line_room(&line) < REPLY_ROOM) {
+    if (ef_line_room(&module->host) < EF_REPLY_ROOM) {
         return true;
     }
     uint8_t budget = EF_RECEIVE_BYTES;
-    const size_t length = ef_line_receive(&line, &budget);
+    const size_t length = ef_line_receive(&module->host, &budget);
     /* Replies are ignored: on a line that echoes, answering them would never end. */
-    if (length != 0 && !(request[0] & EF_REPLY)) {
-        answer(length - EF_HEADER_BYTES);
+    if (length != 0 && !(module->request[0] & EF_REPLY)) {
+        answer(module, length - EF_HEADER_BYTES);
     }
     return length != 0 || budget == 0;
 }
 
-bool ef_host_pump(void)
+void ef_host_sample(ef_module_t *module)
 {
-    return ef_line_pump(&line);
-}
-
-void ef_host_sample(void)
-{
-    if (!EF_WIRED || session.ticks_a_sample == 0 || ef_status.state == EF_STATE_TEST ||
-        --session.ticks_to_sample > 0) {
+    ef_session_t *session = &module->session;
+    if (!EF_WIRED || session->sample_every == 0 || module->state == EF_STATE_TEST || --session->ticks_to_sample > 0) {
         return;
     }
-    session.ticks_to_sample = session.ticks_a_sample;
-    const uint16_t number = session.samples++;
-    if (ef_line_room(&line) >= SAMPLE_ROOM + REPLY_ROOM) {
-        uint8_t frame[EF_FRAME_BYTES(SAMPLE_BYTES)];
-        uint8_t *to = put_status(ef_put_header(frame, EF_SAMPLE, session.nonce, number));
-        to = ef_put_values(to, ef_inputs, CONTROLLER_INPUTS);
-        ef_line_send(&line, frame, ef_put_values(to, ef_outputs, CONTROLLER_OUTPUTS));
+    session->ticks_to_sample = session->sample_every;
+    const uint16_t number = session->samples++;
+    if (ef_line_room(&module->host) >= EF_SAMPLE_ROOM + EF_REPLY_ROOM) {
+        uint8_t frame[EF_FRAME_BYTES(EF_SAMPLE_BYTES)];
+        uint8_t *to = put_status(module, ef_put_header(frame, EF_SAMPLE, session->nonce, number));
+        to = ef_put_values(to, module->inputs, CONTROLLER_INPUTS);
+        ef_line_send(&module->host, frame, ef_put_values(to, module->outputs, CONTROLLER_OUTPUTS));
     }
 }

@@ -6,17 +6,21 @@
 #include "ef_port.h"
 
 #define EF_LARGER(a, b) ((a) > (b) ? (a) : (b))
+#define EF_SMALLER(a, b) ((a) < (b) ? (a) : (b))
 #define EF_FRAME_BYTES(payload) (EF_HEADER_BYTES + (payload) + EF_CRC_BYTES)
 /* At most: with the code bytes of COBS, and a delimiter on each side. */
 #define EF_WIRE_BYTES(payload) (EF_FRAME_BYTES(payload) + EF_FRAME_BYTES(payload) / EF_COBS_RUN + 3u)
 
 typedef struct {
-    uint8_t link;
-    ef_receiver_t receiver;
-    uint8_t *queue;
-    size_t capacity, first, queued;
+    uint8_t link;           /* EF_HOST, EF_LEFT or EF_RIGHT. */
+    ef_receiver_t receiver; /* Decodes what comes in. */
+    uint8_t *queue;         /* The caller's. It is a ring of the encoded bytes that wait to go out. */
+    size_t capacity;        /* The queue's size. */
+    size_t first;           /* The index of the next byte to go. */
+    size_t queued;          /* How many wait. */
 } ef_line_t;
 
+/* `line` must be all zeros. */
 void ef_line_open(ef_line_t *line, uint8_t link, uint8_t *frame, size_t frame_bytes, uint8_t *queue,
                   size_t queue_bytes);
 

@@ -11,8 +11,12 @@
 extern "C" {
 #endif
 
-/* The port starts its clock, calls ef_start once, and then ef_poll for ever. ef_poll returns the
- * microseconds for which the port may sleep if no byte arrives. */
+/* The port starts its clock, starts a module of its own (see ef_module.h) and then polls it for ever, without
+ * moving it. A poll returns the microseconds for which the port may sleep if no byte arrives. */
+typedef struct ef_module ef_module_t;
+void ef_module_start(ef_module_t *module);
+uint32_t ef_module_poll(ef_module_t *module);
+/* The same, for a port that leaves it to ef_default.c to own the module. */
 void ef_start(void);
 uint32_t ef_poll(void);
 

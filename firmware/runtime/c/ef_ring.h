@@ -6,8 +6,9 @@
 #include "ef_port.h"
 
 typedef struct {
-    uint8_t head, tail;
-    uint8_t bytes[EF_RECEIVE_BYTES + 1];
+    uint8_t head;                        /* Where the interrupt puts the next byte. */
+    uint8_t tail;                        /* Where the loop takes the next; at `head`, there is none. */
+    uint8_t bytes[EF_RECEIVE_BYTES + 1]; /* One always stays free, to tell full from empty. */
 } volatile ef_ring_t;
 
 static inline bool ef_ring_is_empty(const ef_ring_t *ring)

@@ -1,74 +1,48 @@
-/* How the parts of the runtime call each other. docs/protocol.md says what they do. */
+/* The calls among the runtime's files. Each file calls only those listed before it, and ef_loop.c calls them all. */
 #ifndef EF_RUNTIME_H
 #define EF_RUNTIME_H
 
-#include "controller.h"
 #include "ef_identity.h"
-#include "ef_line.h"
-#include "ef_wiring.h"
+#include "ef_module.h"
 
-/* ef_loop.c: the states and the fixed-rate loop */
-
-typedef struct {
-    uint8_t state, stop_reason, reset_cause;
-    uint32_t steps;
-    uint16_t overruns, misses;
-    uint32_t worst_us;
-} ef_status_t;
-
-extern ef_status_t ef_status;
-extern controller_state_t ef_controller;
-extern int16_t ef_inputs[CONTROLLER_INPUTS], ef_outputs[CONTROLLER_OUTPUTS];
-
-static inline bool ef_is_armed(void)
+static inline bool ef_is_armed(const ef_module_t *module)
 {
-    return ef_status.state == EF_STATE_WAITING || ef_status.state == EF_STATE_RUNNING;
+    return module->state == EF_STATE_WAITING || module->state == EF_STATE_RUNNING;
 }
-
-static inline void ef_count(uint16_t *counter)
-{
-    if (*counter != 0xFFFFu) {
-        ++*counter;
-    }
-}
-
-/* A heartbeat limit of 0 is none. */
-void ef_arm(uint16_t heartbeat_ms);
-/* Only with an arm pin. */
-bool ef_switch_forbids_arming(void);
-void ef_heartbeat(void);
-void ef_cancel_autostart(void);
-void ef_disarm(void);
-void ef_stop(uint8_t reason);
-void ef_begin_test(void);
-
-/* ef_host.c. Each poll and pump returns true if it has more to do at once. */
-
-void ef_host_start(void);
-bool ef_host_poll(void);
-bool ef_host_pump(void);
-void ef_host_sample(void);
-
-/* ef_neighbours.c */
-
-void ef_neighbours_start(void);
-bool ef_neighbours_poll(void);
-bool ef_neighbours_pump(void);
-void ef_neighbours_forget(void);
-/* Tells them what they may know of the chain; again, with `repeat`. True if the whole chain is armed. */
-bool ef_neighbours_announce(bool repeat);
-bool ef_neighbours_have_sent(void);
-/* Puts their messages in ef_inputs. False if one has been silent for too long. */
-bool ef_neighbours_deliver(void);
-void ef_neighbours_send(void);
-void ef_neighbours_stop(void);
 
 /* ef_wiring.c, which is rendered from the robot file */
+void ef_wires_start(ef_module_t *module);
+/* False if a sensor failed. */
+bool ef_wires_sense(ef_module_t *module);
+void ef_wires_drive(const ef_module_t *module);
+/* Drives the safe values, and clears the messages in both directions. */
+void ef_wires_make_safe(ef_module_t *module);
 
-void ef_wires_start(void);
-bool ef_wires_sense(void);
-void ef_wires_drive(void);
-/* Puts the safe values in ef_outputs, and drives them. */
-void ef_wires_make_safe(void);
+/* ef_neighbours.c, which is empty unless EF_LINKED. A uint8_t result is a reason to stop, or EF_STOP_NONE. */
+void ef_neighbours_start(ef_module_t *module);
+void ef_neighbours_reset(ef_module_t *module);
+/* Sets `*busy` if bytes may be left to read. */
+uint8_t ef_neighbours_receive(ef_module_t *module, bool *busy);
+/* Sends LINK_READY to a side once the other side is ready; again, with `repeat`. True if both are ready. */
+bool ef_neighbours_announce(ef_module_t *module, bool repeat);
+bool ef_neighbours_have_sent(const ef_module_t *module);
+/* Puts the messages of the step before in the inputs. */
+uint8_t ef_neighbours_deliver(ef_module_t *module);
+void ef_neighbours_send(ef_module_t *module, uint8_t kind);
+/* True if bytes are left to send. */
+bool ef_neighbours_pump(ef_module_t *module);
+
+/* ef_states.c. Each does nothing in a state that it may not leave. */
+void ef_arm(ef_module_t *module, uint16_t heartbeat_ms);
+/* Enters DISARMED or TEST. */
+void ef_halt(ef_module_t *module, uint8_t state);
+/* Does nothing for EF_STOP_NONE. */
+void ef_stop(ef_module_t *module, uint8_t reason);
+
+/* ef_host.c */
+void ef_host_start(ef_module_t *module);
+/* True if there is more to do at once. */
+bool ef_host_poll(ef_module_t *module);
+void ef_host_sample(ef_module_t *module);
 
 #endif

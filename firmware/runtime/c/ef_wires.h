@@ -1,4 +1,4 @@
-/* Converts between a channel's raw values and its pin. docs/robot.md gives the formulas. */
+/* Converts between a channel's raw values and its pin. docs/reference/robot-file.md gives the formulas. */
 #ifndef EF_WIRES_H
 #define EF_WIRES_H
 

@@ -10,8 +10,8 @@ from ef_frames import Receiver
 from machine import UART, Pin
 
 BAUD = 115200
-SLOTS = 4  # a neighbour is never further ahead: its misses would have stopped it
-READY_US = 3 * (config.PERIOD_US + config.PATIENCE_US)
+SLOTS = protocol.MESSAGE_SLOTS
+READY_US = protocol.MISSES_TO_STOP * (config.PERIOD_US + config.MESSAGE_TIMEOUT_US)
 READY_HASH = config.CONTROLLER_HASH[: protocol.READY_HASH_BYTES]
 WIDTH = config.MESSAGE_WIDTH
 MESSAGE_FORMAT = f"<{WIDTH}h"
@@ -29,25 +29,25 @@ class Neighbour:
         self.reset()
 
     def reset(self) -> None:
-        self.misses = 0
-        self.told_ready = False
+        self.misses_in_a_row = 0
+        self.was_told = False
         self._ready = False
         self._ready_at = time.ticks_us()
         self._numbers = [-1] * SLOTS
         self._messages = [b""] * SLOTS
 
-    def listen(self, armed: bool) -> int:
+    def receive(self, armed: bool) -> int:
         """Takes in what has come. Gives a reason to stop, or STOP_NONE."""
         for _ in range(protocol.RECEIVE_BYTES):
             byte = self._uart.read(1) if self._uart.any() else None
             if not byte:
                 break
             frame = self._receiver.take(byte[0])
-            if frame and armed and (reason := self._heed(*frame)):
+            if frame and armed and (reason := self._handle_frame(*frame)):
                 return reason
         return protocol.STOP_NONE
 
-    def _heed(self, kind: int, ids: int, number: int, payload: bytes) -> int:
+    def _handle_frame(self, kind: int, ids: int, number: int, payload: bytes) -> int:
         if ids != self._incoming or (kind == protocol.LINK_READY and payload != READY_HASH):
             return protocol.STOP_WRONG_NEIGHBOUR
         if kind == protocol.LINK_STOP:
@@ -60,7 +60,7 @@ class Neighbour:
         return protocol.STOP_NONE
 
     def is_ready(self) -> bool:
-        self._ready = self._ready and time.ticks_diff(time.ticks_us(), self._ready_at) <= READY_US
+        self._ready = self._ready and time.ticks_diff(time.ticks_us(), self._ready_at) < READY_US
         return self._ready
 
     def has_message(self, step: int) -> bool:
@@ -69,9 +69,9 @@ class Neighbour:
     def deliver(self, step: int, inputs: array) -> bool:
         """Copies that step's message into the inputs; after a miss they keep the last one."""
         if not self.has_message(step):
-            self.misses += 1
+            self.misses_in_a_row += 1
             return False
-        self.misses = 0
+        self.misses_in_a_row = 0
         for index, value in enumerate(struct.unpack(MESSAGE_FORMAT, self._messages[step % SLOTS])):
             inputs[self._first_input + index] = value
         return True

@@ -1,4 +1,4 @@
-"""Sensors and actuators, converted as firmware/wiring.py defines."""
+"""Sensors and actuators, converted as firmware/hardware/wiring.py defines."""
 
 from array import array
 
@@ -54,7 +54,6 @@ class Pins:
         self._hooks: Any = None
         self.make_safe()
         self._converters = [None if wire[0] is None else ADC(Pin(wire[0])) for wire in config.SENSORS]
-        self._sensed = array("h", config.REST_INPUTS[: len(config.SENSORS)])
         self._switch = None if config.ARM_PIN is None else Pin(config.ARM_PIN, Pin.IN, Pin.PULL_UP)
 
     def start_hooks(self) -> None:
@@ -65,24 +64,24 @@ class Pins:
         self.make_safe()
         micropython.kbd_intr(-1)
 
-    def switch_is_closed(self) -> bool:
-        return self._switch is not None and not self._switch.value()
+    def switch_is_open(self) -> bool:
+        return self._switch is not None and bool(self._switch.value())
 
     def sense(self, step: int, inputs: array) -> bool:
-        sensed = self._sensed
+        """False if a sensor failed."""
+        sensed, is_sound = inputs[: len(config.SENSORS)], False
         try:
             for index, converter in enumerate(self._converters):
                 if converter:
                     _, origin, slope, low, high = config.SENSORS[index]
                     raw = origin + ((slope * (converter.read_u16() >> 4) + 2048) >> 12)
                     sensed[index] = min(max(raw, low), high)
-            if self._hooks and not self._hooks.sense(step, sensed):
-                return False
+            is_sound = not self._hooks or bool(self._hooks.sense(step, sensed))
         except Exception:  # a bus that does not answer, most often
-            return False
+            pass
         for index, wire in enumerate(config.SENSORS):
             inputs[index] = min(max(sensed[index], wire[3]), wire[4])
-        return True
+        return is_sound
 
     def drive(self, values: array | list) -> None:
         for index, actuator in enumerate(self._actuators):

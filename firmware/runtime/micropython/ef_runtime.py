@@ -24,9 +24,11 @@ def run() -> None:
         session = Session(console)
         module = Module(pins, cause)
         while True:
+            if config.ARM_PIN is not None:
+                module.watch_arm_switch()
             session.poll(module)
             if module.poll():
-                session.after_tick(module)
+                session.sample(module)
             console.wait(min(module.idle_us() // 1000, LONGEST_WAIT_MS))
     except KeyboardInterrupt:
         pass

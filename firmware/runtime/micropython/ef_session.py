@@ -36,15 +36,15 @@ class Session:
         self._console = console
         self._receiver = Receiver(2 * INPUTS)
         self._crc = crc_of_files()
-        self._nonce = self._arming_nonce = -1
+        self._nonce = -1
         self._counter = 0
-        self._may_step = False
+        self._may_step = self._has_armed = False
         self._replies: list = []
         self._outputs = array("h", config.SAFE_OUTPUTS)
         self._sample_every = self._ticks = self._samples = 0
 
     def poll(self, module: Module) -> None:
-        """At most one request, so that a busy host cannot starve the loop."""
+        """Answers one request at most, so that a busy host cannot starve the loop."""
         for _ in range(protocol.RECEIVE_BYTES):
             byte = self._console.read()
             if byte < 0:
@@ -55,7 +55,7 @@ class Session:
                 self._console.write(self._answer(module, *frame))
                 return
 
-    def after_tick(self, module: Module) -> None:
+    def sample(self, module: Module) -> None:
         if not config.WIRED or not self._sample_every or module.state == protocol.STATE_TEST:
             return
         if self._ticks == 0:
@@ -78,7 +78,9 @@ class Session:
             if nonce != self._nonce:
                 reason = protocol.REFUSED_NO_SESSION
             else:
-                reason = self._objection(module, kind, payload) if is_next else protocol.REFUSED_OUT_OF_ORDER
+                reason = (
+                    self._refusal_reason(module, kind, payload) if is_next else protocol.REFUSED_OUT_OF_ORDER
+                )
             if reason:
                 pin = config.ARM_PIN_NAME if reason == protocol.REFUSED_SWITCH_OPEN else b""
                 return protocol.encode(protocol.REFUSAL, nonce, counter, bytes((reason,)) + pin)
@@ -86,11 +88,12 @@ class Session:
         reply = protocol.encode(kind | protocol.REPLY, nonce, counter, self._carry_out(module, kind, payload))
         self._replies = self._replies[1 - protocol.STORED_REPLIES :]
         self._replies.append(((kind, nonce, counter), reply))
-        if nonce == self._arming_nonce:
-            module.beat()
+        if self._has_armed:
+            module.last_heartbeat = time.ticks_us()
         return reply
 
-    def _objection(self, module: Module, kind: int, payload: bytes) -> int:
+    def _refusal_reason(self, module: Module, kind: int, payload: bytes) -> int:
+        """Why the session's next request cannot be carried out, or 0."""
         if kind not in PAYLOAD_BYTES:
             return protocol.REFUSED_UNKNOWN_KIND
         if kind == protocol.STEP and not self._may_step:
@@ -104,7 +107,7 @@ class Session:
                 return protocol.REFUSED_NOT_DISARMED
             if not any(payload):
                 return protocol.REFUSED_NO_HEARTBEAT
-            if module.switch.is_off or (config.ARM_PIN is not None and not module.pins.switch_is_closed()):
+            if module.switch.is_off:
                 return protocol.REFUSED_SWITCH_OPEN
         return 0
 
@@ -121,18 +124,17 @@ class Session:
         if kind == protocol.TELEMETRY:
             self._sample_every, self._ticks, self._samples = struct.unpack("<H", payload)[0], 0, 0
             if self._sample_every:
-                module.wake()
+                module.start_watchdog()
             return b""
         if kind == protocol.ARM:
-            self._arming_nonce = self._nonce
+            self._has_armed = True
             module.arm(struct.unpack("<H", payload)[0])
         elif kind == protocol.DISARM:
             module.halt(protocol.STATE_DISARMED)
         return module.status()
 
     def _hello(self, module: Module) -> bytes:
-        self._replies, self._may_step, self._sample_every = [], False, 0
-        self._arming_nonce = -1
+        self._replies, self._may_step, self._has_armed, self._sample_every = [], False, False, 0
         self._console.greeting_may_be_a_frame = self._nonce & 0xFF == MPREMOTE_GREETING[2]
         who = config.MODULE, config.BOARD, config.CONTROLLER_HASH, config.BUILD_HASH
         shape = INPUTS, OUTPUTS, config.PERIOD_US, self._crc

@@ -14,7 +14,7 @@ class Switch:
         self._steady_us = 0
         self._last_read = time.ticks_us()
 
-    def order(self, is_open: bool) -> int:
+    def read(self, is_open: bool) -> int:
         """What this reading asks of the module."""
         now = time.ticks_us()
         gap, self._last_read = time.ticks_diff(now, self._last_read), now

@@ -1,5 +1,8 @@
+#include <string.h>
+
 #include "bench.h"
 
+ef_module_t bench_module;
 uint32_t bench_now, bench_last_fed, bench_image_size;
 const uint8_t *bench_image;
 int16_t bench_readings[256];
@@ -13,6 +16,12 @@ static bool put(ef_ring_t *ring, uint8_t byte)
     const uint8_t head = ring->head;
     ef_ring_put(ring, byte);
     return ring->head != head;
+}
+
+void bench_start(void)
+{
+    memset(&bench_module, 0xA5, sizeof bench_module);
+    ef_module_start(&bench_module);
 }
 
 int bench_give(int link, const uint8_t *bytes, int count)

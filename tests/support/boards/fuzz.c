@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "bench.h"
-#include "ef_runtime.h"
+#include "ef_identity.h"
 
 enum { PWM_PIN = 20, LONGEST = 600 };
 
@@ -41,7 +41,7 @@ static void make_frame(int link, bool may_test)
         kind = (uint8_t)(below(30) ? EF_LINK_READY + below(2) : rand());
         length = kind == EF_LINK_READY ? EF_READY_HASH_BYTES : 2 * EF_MESSAGE_WIDTH;
         const uint16_t ids = (uint16_t)(below(50) ? 256 + (link == EF_LEFT ? 0 : 2) : rand());
-        ef_put_header(frame, kind, ids, (uint16_t)(ef_status.steps - 1 + below(3)));
+        ef_put_header(frame, kind, ids, (uint16_t)(bench_module.steps - 1 + below(3)));
         for (int i = 0; kind == EF_LINK_READY && i < length; i++) {
             frame[EF_HEADER_BYTES + i] = hash[i];
         }
@@ -57,7 +57,7 @@ int main(int count, char **arguments)
     const int rounds = count == 4 ? atoi(arguments[2]) : 0, safe = rounds ? atoi(arguments[3]) : 0;
     srand((unsigned)atoi(arguments[1]));
     bench_now = 0xFFF00000u;
-    ef_start();
+    bench_start();
     for (int round = 0; round < rounds; round++) {
         const int link = below(3);
         wire_length = 0;
@@ -70,15 +70,15 @@ int main(int count, char **arguments)
             uint8_t sent[EF_RECEIVE_BYTES];
             given += bench_give(link, wire + given, 1 + below(wire_length - given));
             bench_now += (uint32_t)below(EF_PERIOD_US / 8);
-            ef_poll();
+            ef_module_poll(&bench_module);
             bench_take(below(3), sent, below(sizeof sent));
-            if ((ef_status.state != EF_STATE_RUNNING && bench_pins[PWM_PIN] != safe) ||
-                (visits[EF_STATE_TEST] > 0 && ef_status.state != EF_STATE_TEST)) {
+            if ((bench_module.state != EF_STATE_RUNNING && bench_pins[PWM_PIN] != safe) ||
+                (visits[EF_STATE_TEST] > 0 && bench_module.state != EF_STATE_TEST)) {
                 fprintf(stderr, "unsafe in round %d\n", round);
                 return 1;
             }
         }
-        visits[ef_status.state]++;
+        visits[bench_module.state]++;
     }
     for (int state = 0; state <= EF_STATE_STOPPED; state++) {
         printf("%ld\n", visits[state]);

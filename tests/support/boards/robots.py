@@ -2,9 +2,12 @@
 
 import json
 
+import numpy as np
+
 from evoflash.circuit.channels import Channel, Interface
 from evoflash.circuit.circuit import Circuit
 from evoflash.circuit.controller import Controller
+from evoflash.circuit.interpreter.machine import Machine
 from evoflash.firmware.hardware.robot_file import load_robot
 
 from support.random_circuits import random_mlp_controller
@@ -29,6 +32,21 @@ def talking_controller(seed=3):
         ),
     )
     return Controller(Circuit(interface, plain.circuit.operations), period=0.02)
+
+
+def simulated_chain(controller, sensors):
+    """The simulator's (step, module, channel) outputs for (step, module, sensor) values."""
+    interface, modules = controller.interface, len(sensors[0])
+    width, machine = interface.message_width, Machine(controller.circuit, owners=[0] * modules)
+    first, flags = len(interface.actuators), [[m > 0, m < modules - 1] for m in range(modules)]
+    outputs = [np.zeros((modules, len(interface.outputs)), int)]
+    for row in sensors:
+        from_left, from_right = np.zeros((2, modules, width), int)
+        from_left[1:] = outputs[-1][:-1, first + width :]
+        from_right[:-1] = outputs[-1][1:, first : first + width]
+        parts = [row, from_left, from_right, *([flags] if interface.has_link_flags else [])]
+        outputs.append(np.array(machine.step(np.hstack(parts))))
+    return np.array(outputs[1:])
 
 
 def _toml(value):

@@ -1,6 +1,6 @@
 """Stands in for a board's `machine` on the Unix port. It is never copied to a board.
 
-The pins are files in the folder above the board's own: see `firmware/micropython_emulator.py`.
+The pins are files in the folder above the board's own: see `../server.py`.
 """
 
 import os

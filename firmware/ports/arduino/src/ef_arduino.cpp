@@ -1,22 +1,24 @@
 // The runtime's port, over the Arduino API.
 #include "Evoflash.h"
+#include "ef_module.h"
 
 static const int pins[] = {
 #include "ef_arduino_pins.h"
 };
 static Stream *streams[3];
+static ef_module_t module;
 
 void evoflash::begin(Stream &host, Stream *left, Stream *right)
 {
     streams[EF_HOST] = &host;
     streams[EF_LEFT] = left;
     streams[EF_RIGHT] = right;
-    ef_start();
+    ef_module_start(&module);
 }
 
 void evoflash::poll()
 {
-    ef_poll();
+    ef_module_poll(&module);
 }
 
 uint32_t ef_port_microseconds(void)

@@ -1,4 +1,5 @@
-/* Serves the bench's host link: `PROGRAM LISTENING_SOCKET BIN_FILE`. The file stands for its flash. */
+/* Serves the bench's host link: `PROGRAM LISTENING_SOCKET BIN_FILE`. The file stands for its flash.
+ * It is also the port that declares no module, and so tests ef_start and ef_poll. */
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <poll.h>
