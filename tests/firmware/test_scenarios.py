@@ -152,12 +152,15 @@ def random_events(rng):
                 *[(protocol.DISARM, b""), (protocol.HELLO, b"")] * 2,
                 (protocol.TELEMETRY, struct.pack("<H", rng.choice([0, 4]))),
                 (protocol.STEP, rng.randbytes(8)),
-                (protocol.BEGIN_TEST if number > 1200 else 9, b""),
+                (protocol.TELEMETRY + 1, b""),
                 (rng.randrange(3, 8), rng.randbytes(rng.randrange(11))),
             ]
         )
         link = rng.choice([LEFT, RIGHT])
-        if rng.random() < 0.4:
+        if number == 1400:  # late, since nothing leaves test mode
+            yield send(protocol.encode(protocol.HELLO, 7, 0) + protocol.encode(protocol.BEGIN_TEST, 7, 1))
+            counter = 1
+        elif rng.random() < 0.4:
             counter += rng.choice([1] * 12 + [0, -1])
             yield send(protocol.encode(kind, rng.choice([7] * 30 + [8]), counter % 65536, payload), HOST)
         else:
@@ -177,7 +180,8 @@ def test_the_runtimes_say_and_do_the_same_after_random_events(images_of, seed):
     def behaviour(runtime):
         with closing(Bench(runtime, TALKING, images_of(runtime, CHAIN_MIDDLE))) as bench:
             module = bench.modules[0]
-            play(bench, [readings(1, 2), wait(1)])
+            # MicroPython reads no sensor before the first arming or telemetry.
+            play(bench, [readings(1, 2), record(), wait(30), record(every=0), wait(10)])
             for event in random_events(random.Random(seed)):
                 play(bench, [event, wait(10)])
                 *frames, module.heard = module.heard.split(b"\0")

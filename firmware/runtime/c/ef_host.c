@@ -91,7 +91,8 @@ static uint8_t *carry_out(ef_module_t *module, uint8_t kind, uint8_t *to)
     return put_status(module, to);
 }
 
-static void answer(ef_module_t *module, size_t payload_length)
+/* `length` is that of the request's payload. */
+static void answer(ef_module_t *module, size_t length)
 {
     ef_session_t *session = &module->session;
     const uint8_t kind = module->request[0];
@@ -99,7 +100,7 @@ static void answer(ef_module_t *module, size_t payload_length)
     const bool is_ours = session->is_open && nonce == session->nonce;
     const uint8_t reason = !is_ours                                       ? EF_REFUSED_NO_SESSION
                            : counter != (uint16_t)(session->counter + 1u) ? EF_REFUSED_OUT_OF_ORDER
-                                                                          : refusal_reason(module, kind, payload_length);
+                                                                          : refusal_reason(module, kind, length);
     ef_reply_t *stored = &module->replies[counter % EF_STORED_REPLIES];
     uint8_t unstored[EF_FRAME_BYTES(EF_IDENTITY_BYTES)];
     uint8_t *frame = reason == 0 && kind != EF_HELLO ? stored->frame : unstored;

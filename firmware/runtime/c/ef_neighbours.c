@@ -67,7 +67,8 @@ static const int16_t *message_from(const ef_module_t *module, uint8_t side)
     static const ef_message_t silence = {0};
     const uint16_t step = (uint16_t)(module->steps - 1u);
     const ef_message_t *message = &module->neighbours[side].messages[step % EF_MESSAGE_SLOTS];
-    return module->steps == 0 ? silence.values : message->is_full && message->step == step ? message->values : NULL;
+    const bool has_come = message->is_full && message->step == step;
+    return module->steps == 0 ? silence.values : has_come ? message->values : NULL;
 }
 
 void ef_neighbours_start(ef_module_t *module)
@@ -110,7 +111,8 @@ bool ef_neighbours_announce(ef_module_t *module, bool repeat)
     bool is_ready[] = {true, true}; /* as a side with no neighbour always is */
     FOR_EACH_NEIGHBOUR(side) {
         ef_neighbour_t *neighbour = &module->neighbours[side];
-        is_ready[side] = neighbour->is_ready &= ef_port_microseconds() - neighbour->ready_since < READY_US;
+        neighbour->is_ready &= ef_port_microseconds() - neighbour->ready_since < READY_US;
+        is_ready[side] = neighbour->is_ready;
     }
     FOR_EACH_NEIGHBOUR(side) {
         if (is_ready[1 - side] && (repeat || !module->neighbours[side].was_told)) {

@@ -32,11 +32,12 @@ void ef_neighbours_send(ef_module_t *module, uint8_t kind);
 /* True if bytes are left to send. */
 bool ef_neighbours_pump(ef_module_t *module);
 
-/* ef_states.c. Each does nothing in a state that it may not leave. */
+/* ef_states.c */
+/* Only from DISARMED. A limit of 0 is none; with another, the caller sets heartbeat_ends. */
 void ef_arm(ef_module_t *module, uint16_t heartbeat_ms);
-/* Enters DISARMED or TEST. */
+/* Enters a state in which the actuators are safe. Nothing leaves TEST. */
 void ef_halt(ef_module_t *module, uint8_t state);
-/* Does nothing for EF_STOP_NONE. */
+/* Enters STOPPED, if the module is armed and the reason is not EF_STOP_NONE. */
 void ef_stop(ef_module_t *module, uint8_t reason);
 
 /* ef_host.c */
