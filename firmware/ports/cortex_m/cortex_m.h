@@ -28,7 +28,7 @@ static inline void ef_cortex_unmask_interrupts(void)
     __asm__ volatile("cpsie i" ::: "memory");
 }
 
-/* An interrupt ends it even while they are masked, so check and sleep with them masked. */
+/* An interrupt ends the sleep even while interrupts are masked, so check and sleep with them masked. */
 static inline void ef_cortex_sleep(void)
 {
     __asm__ volatile("dsb\n\twfi" ::: "memory");

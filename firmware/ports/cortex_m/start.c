@@ -16,7 +16,7 @@ extern uint8_t ef_data_start[], ef_data_end[], ef_bss_end[], ef_stack_top[];
 
 int main(void);
 
-/* A timer would go on driving its motor under a halted core. */
+/* A fault resets the chip, since a timer would go on driving its motor under a halted core. */
 static void fault(void)
 {
     AIRCR = AIRCR_RESET_THE_SYSTEM;

@@ -245,7 +245,7 @@ void ef_port_servo(uint8_t pin, uint16_t microseconds)
     set_width(SERVO_TIMER, pin, microseconds);
 }
 
-/* It counts at 32,768 Hz, from an oscillator that it starts itself, and by default also during sleep. */
+/* The watchdog counts at 32,768 Hz, from an oscillator that it starts itself, and by default also during sleep. */
 void ef_port_watchdog_start(uint16_t milliseconds)
 {
     WDT_CRV = milliseconds * 33u;
@@ -284,7 +284,7 @@ static void sleep_for(uint32_t microseconds)
 int main(void)
 {
     static ef_module_t module;
-    /* The RC oscillator that runs after a reset is too loose for a UART. */
+    /* Starts the crystal: the RC oscillator that runs after a reset is too inexact for a UART. */
     CLOCK_EVENTS_HFCLKSTARTED = 0;
     CLOCK_TASKS_HFCLKSTART = 1;
     while (!CLOCK_EVENTS_HFCLKSTARTED) {

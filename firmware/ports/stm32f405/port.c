@@ -59,7 +59,7 @@ enum {
     CORE_MHZ = 168,
     TIMER_MHZ = 84,
     TICK_US = 1000,
-    MOST_POLLS = 100000, /* of a flag that takes well under a millisecond */
+    MOST_POLLS = 100000, /* for a hardware flag, which takes well under a millisecond */
 
     FLASH_5_WAITS_AND_CACHES = 5 | 7 << 8,
     PLL_FIELDS = 0x0F437FFF,
@@ -149,7 +149,7 @@ static void set_pin(uint8_t pin, uint32_t mode, uint32_t function, uint32_t pull
     set_field(&GPIO_MODER(pin), 2, pin % 16u, mode);
 }
 
-/* The chip itself holds the switch back until the PLL has locked, so neither wait must succeed. */
+/* Switches to the PLL. The chip itself delays that until the PLL has locked, so either wait may time out. */
 static void start_clocks(void)
 {
     FLASH_ACR = FLASH_5_WAITS_AND_CACHES;
@@ -287,7 +287,7 @@ void ef_port_servo(uint8_t pin, uint16_t microseconds)
     TIM_CCR(TIM4, CHANNEL_OF(pin)) = microseconds;
 }
 
-/* Its oscillator runs at anything from 17 to 47 kHz. The count is for the fastest. */
+/* The watchdog's oscillator runs at anything from 17 to 47 kHz. The count is for the fastest. */
 void ef_port_watchdog_start(uint16_t milliseconds)
 {
     IWDG_KR = IWDG_START;

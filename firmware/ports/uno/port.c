@@ -123,7 +123,7 @@ void ef_port_servo(uint8_t pin, uint16_t microseconds)
     TCCR1A |= pin == 9 ? _BV(COM1A1) : _BV(COM1B1);
 }
 
-/* Its times are 16 ms and the doublings of that. */
+/* The watchdog's times are 16 ms and the doublings of that. */
 void ef_port_watchdog_start(uint16_t milliseconds)
 {
     uint8_t doublings = 0;
@@ -140,7 +140,7 @@ void ef_port_watchdog_feed(void)
 
 static uint8_t reset_flags __attribute__((section(".noinit")));
 
-/* The watchdog stays on through its own reset, at its shortest time. */
+/* Turns the watchdog off before main: after its own reset it stays on, at its shortest time. */
 __attribute__((naked, used, section(".init3"))) static void calm_watchdog(void)
 {
     reset_flags = MCUSR;

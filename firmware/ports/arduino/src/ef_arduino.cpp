@@ -97,7 +97,7 @@ void ef_port_watchdog_feed(void)
     wdt_reset();
 }
 
-// The watchdog stays on through its own reset, at its shortest time.
+// Turns the watchdog off before main: after its own reset it stays on, at its shortest time.
 __attribute__((naked, used, section(".init3"))) static void calm_watchdog(void)
 {
     MCUSR &= (uint8_t)~_BV(WDRF);
@@ -108,7 +108,7 @@ void ef_port_watchdog_start(uint16_t) {}
 void ef_port_watchdog_feed(void) {}
 #endif
 
-// Unknown, so autostart is refused until the sketch defines this.
+// The Arduino API gives no reset cause, so autostart is refused until the sketch defines this.
 __attribute__((weak)) uint8_t ef_port_reset_cause(void)
 {
     return EF_RESET_OTHER;
