@@ -6,6 +6,7 @@
 #include <avr/wdt.h>
 #include <util/atomic.h>
 
+#include "ef_module.h"
 #include "ef_ring.h"
 
 #define FRAME_US 20000u
@@ -122,7 +123,7 @@ void ef_port_servo(uint8_t pin, uint16_t microseconds)
     TCCR1A |= pin == 9 ? _BV(COM1A1) : _BV(COM1B1);
 }
 
-/* Its times are 16 ms and the doublings of that. */
+/* The watchdog's times are 16 ms and the doublings of that. */
 void ef_port_watchdog_start(uint16_t milliseconds)
 {
     uint8_t doublings = 0;
@@ -139,7 +140,7 @@ void ef_port_watchdog_feed(void)
 
 static uint8_t reset_flags __attribute__((section(".noinit")));
 
-/* The watchdog stays on through its own reset, at its shortest time. */
+/* Turns the watchdog off before main: after its own reset it stays on, at its shortest time. */
 __attribute__((naked, used, section(".init3"))) static void calm_watchdog(void)
 {
     reset_flags = MCUSR;
@@ -189,12 +190,13 @@ static void start_timers(void)
 
 int main(void)
 {
+    static ef_module_t module;
     start_timers();
     sleep_enable();
     sei();
-    ef_start();
+    ef_module_start(&module);
     for (;;) {
-        if (ef_poll() > LONGEST_SLEEP_US) {
+        if (ef_module_poll(&module) > LONGEST_SLEEP_US) {
             cli();
             if (ef_ring_is_empty(&received)) {
                 sei(); /* takes effect after the next instruction, so no byte slips in between */
