@@ -1,22 +1,24 @@
 // The runtime's port, over the Arduino API.
 #include "Evoflash.h"
+#include "ef_module.h"
 
 static const int pins[] = {
 #include "ef_arduino_pins.h"
 };
 static Stream *streams[3];
+static ef_module_t module;
 
 void evoflash::begin(Stream &host, Stream *left, Stream *right)
 {
     streams[EF_HOST] = &host;
     streams[EF_LEFT] = left;
     streams[EF_RIGHT] = right;
-    ef_start();
+    ef_module_start(&module);
 }
 
 void evoflash::poll()
 {
-    ef_poll();
+    ef_module_poll(&module);
 }
 
 uint32_t ef_port_microseconds(void)
@@ -95,7 +97,7 @@ void ef_port_watchdog_feed(void)
     wdt_reset();
 }
 
-// The watchdog stays on through its own reset, at its shortest time.
+// Turns the watchdog off before main: after its own reset it stays on, at its shortest time.
 __attribute__((naked, used, section(".init3"))) static void calm_watchdog(void)
 {
     MCUSR &= (uint8_t)~_BV(WDRF);
@@ -106,7 +108,7 @@ void ef_port_watchdog_start(uint16_t) {}
 void ef_port_watchdog_feed(void) {}
 #endif
 
-// Unknown, so autostart is refused until the sketch defines this.
+// The Arduino API gives no reset cause, so autostart is refused until the sketch defines this.
 __attribute__((weak)) uint8_t ef_port_reset_cause(void)
 {
     return EF_RESET_OTHER;
