@@ -140,7 +140,7 @@ def _settings(controller: Controller, board: PythonBoard, wiring: ModuleWiring) 
         "ARM_PIN_NAME": wiring.arm_pin_name,
         "AUTOSTART_MS": wiring.autostart_ms,
         "WATCHDOG_MS": wiring.watchdog_ms,
-        "MESSAGE_TIMEOUT_US": wiring.patience_us,
+        "MESSAGE_TIMEOUT_US": wiring.message_timeout_us,
     }
 
 

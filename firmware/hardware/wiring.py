@@ -64,7 +64,7 @@ class ModuleWiring(NamedTuple):
     arm_pin_name: bytes
     autostart_ms: int
     watchdog_ms: int
-    patience_us: int
+    message_timeout_us: int
 
 
 def wire(controller: Controller, board: Board, module: Module) -> ModuleWiring:
@@ -86,8 +86,8 @@ def _wire(controller: Controller, board: Board, module: Module) -> ModuleWiring:
     if interface.message_width and module.id and module.left is None:
         raise InputError(f"the controller sends messages, so this module needs left = {module.id - 1}")
     period_us = controller.period_us
-    patience_us = period_us if module.patience_ms is None else 1000 * module.patience_ms
-    least_ms = math.ceil(2 * (period_us + linked * patience_us) / 1000)
+    message_timeout_us = period_us if module.patience_ms is None else 1000 * module.patience_ms
+    least_ms = math.ceil(2 * (period_us + linked * message_timeout_us) / 1000)
     watchdog_ms = module.watchdog_ms or max(DEFAULT_WATCHDOG_MS, least_ms)
     if not least_ms <= watchdog_ms <= MAX_WATCHDOG_MS:
         raise InputError(
@@ -106,7 +106,7 @@ def _wire(controller: Controller, board: Board, module: Module) -> ModuleWiring:
         arm_pin_name=b"" if module.arm_pin is None else str(module.arm_pin).encode()[:PIN_NAME_BYTES],
         autostart_ms=module.autostart_ms if module.autostart else 0,
         watchdog_ms=watchdog_ms,
-        patience_us=patience_us,
+        message_timeout_us=message_timeout_us,
     )
 
 
