@@ -25,7 +25,7 @@ if __name__ == "__main__":
         sys.exit(f"no section {unknown.pop()!r}; choose from {', '.join(SECTIONS)}")
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed package has its bytecode
     if len(chosen) == 1:
-        importlib.import_module(chosen[0]).report()
+        importlib.import_module("peers.compare" if chosen[0] == "peers" else chosen[0]).report()
     else:
         for section in chosen:  # each in a process of its own, so that none pays for another's heap
             subprocess.run([sys.executable, sys.argv[0], section], check=True)

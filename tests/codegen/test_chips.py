@@ -1,44 +1,45 @@
 """Both forms of the C, on emulated chips, against the oracle."""
 
-from dataclasses import replace
+import json
 from functools import cache
 
-import device
+import numpy as np
 import pytest
-from device_chips import CHIPS, Avr
 
 from evoflash.codegen.export import render_c
 from evoflash.evolve.experiment.catalogue import FAMILIES
+from evoflash.evolve.run.resumable import evolve
 from evoflash.firmware.builders.native import LEVELS
 
+from support.benchmarks import benchmark, table_rows
 from support.exports.c_exports import WARNINGS, corner_cases, expected, exports_of, layers_of_every_form
 from support.random_circuits import random_circuit, random_inputs
 from support.tools import require
 
-# The ATmega328P's core, with room for many controllers in one image.
-ROOMY_AVR = Avr("atmega1284p", 128 * 1024)
 
-
-def chip_named(name):
-    if name == "atmega328p":
+def require_tools_of(chip):
+    if chip.startswith("atmega"):
         require("avr-gcc", "cc")
-    return CHIPS[name]
 
 
-def assert_equal_to_oracle(chip_name, optimize, folder, exports, circuits, steps):
-    chip, names = chip_named(chip_name), list(exports)
-    if isinstance(chip, Avr):
-        chip = ROOMY_AVR
-    for files in exports.values():
+def assert_equal_to_oracle(chip, optimize, folder, exports, circuits, steps, options=()):
+    require_tools_of(chip)
+    given, wanted = {}, {}
+    for (name, files), circuit in zip(exports.items(), circuits, strict=True):
         for file, text in files.items():
             (folder / file).write_text(text, encoding="utf-8")
-    size = 5 if isinstance(chip, Avr) else len(names)  # an AVR's tables must end below 64 KB
-    for start in range(0, len(names), size):
-        batch = names[start : start + size]
-        chip.build(folder, batch, [LEVELS[optimize], *WARNINGS])
-        for name, circuit in zip(batch, circuits[start:], strict=False):
-            rows, wanted = trial(circuit, steps)
-            assert chip.run(folder, batch, name, rows, len(circuit.interface.outputs)).rows == wanted, name
+        rows, wanted[name] = trial(circuit, steps)
+        given[name] = {"inputs": np.asarray(rows).tolist(), "outputs": len(circuit.interface.outputs)}
+    arguments = [*options, chip, folder, LEVELS[optimize], *WARNINGS]
+    assert json.loads(benchmark("device/chips.py", *arguments, stdin=json.dumps(given))) == wanted
+
+
+@cache
+def figures(network, chip):
+    """For each goal, the worst step and the bytes of flash."""
+    require_tools_of(chip)
+    rows = table_rows(benchmark("device", "--networks", network, "--chips", chip, "--evaluations", 60))
+    return {goal: [int(part.replace(",", "")) for part in cell.split("/")] for _, goal, cell in rows}
 
 
 @cache
@@ -53,17 +54,22 @@ def random_circuits():
     return [*corner_cases()[5:], layers_of_every_form(), *stored, random_circuit(9, lookup=True)]
 
 
+def evolved(family, folder):
+    experiment = {"task": {"name": "coupled-pendulums"}, "reality": {"vary_start": {}}}
+    return evolve(experiment, folder, [f"controller.family={family}", "search.evaluations=60"]).controller
+
+
 @pytest.fixture(scope="module")
 def champions(tmp_path_factory):
     return {
-        family.replace("-", "_"): device.evolved(family, 60, tmp_path_factory.mktemp(family))
+        family.replace("-", "_"): evolved(family, tmp_path_factory.mktemp(family))
         for family in FAMILIES
         if not family.endswith("-wp")  # patterns change the genome, not the circuit
     }
 
 
 @pytest.mark.parametrize("optimize", LEVELS)
-@pytest.mark.parametrize("chip", ["m0", "m4", "rv32", "atmega328p"])
+@pytest.mark.parametrize("chip", ["m0", "m4", "rv32", "atmega1284p"])
 class TestEveryChip:
     def test_random_circuits(self, chip, optimize, tmp_path):
         circuits = random_circuits()
@@ -84,20 +90,23 @@ def test_evolved_controllers_on_the_host(optimize, champions, bench):
 
 
 @pytest.mark.parametrize(("chip", "limit"), [("m0", 2100), ("m4", 1100), ("atmega328p", 16000)])
-def test_the_reference_perceptron_keeps_its_speed(chip, limit, tmp_path):
-    assert device.measure(device.reference()[0], "speed", chip_named(chip), tmp_path).worst <= limit
+def test_the_reference_perceptron_keeps_its_speed(chip, limit):
+    worst_step, _ = figures("12-20-4", chip)["speed"]
+    assert worst_step <= limit
 
 
-def test_the_reference_perceptron_keeps_its_size(tmp_path):
-    assert device.measure(device.reference()[0], "size", CHIPS["m0"], tmp_path).flash <= 1100
+def test_the_reference_perceptron_keeps_its_size():
+    _, flash = figures("12-20-4", "m0")["size"]
+    assert flash <= 1100
 
 
-def test_a_folded_c_honn_keeps_its_speed(champions, tmp_path):
-    assert device.measure(champions["c_honn"], "speed", CHIPS["m0"], tmp_path).worst <= 500
+def test_a_folded_c_honn_keeps_its_speed():
+    worst_step, _ = figures("c-honn", "m0")["speed"]
+    assert worst_step <= 500
 
 
 def test_the_emulated_m0_refuses_an_m4s_code(tmp_path):
-    with pytest.raises(Exception, match="Invalid instruction"):
-        device.measure(
-            device.reference()[0], "speed", replace(CHIPS["m4"], model=CHIPS["m0"].model), tmp_path
-        )
+    circuits = [layers_of_every_form()]
+    exports = exports_of(circuits, "speed")
+    with pytest.raises(RuntimeError, match="Invalid instruction"):
+        assert_equal_to_oracle("m4", "speed", tmp_path, exports, circuits, 1, ["--run-on", "m0"])

@@ -1,5 +1,4 @@
-from harness import wire_bytes_of_a_step
-
+from support.benchmarks import benchmark
 from support.boards.harness_trials import TWELVE_IN_FOUR_OUT, flipped_bits, soak
 from support.tools import require
 
@@ -20,4 +19,4 @@ def test_a_soak_past_the_counters_wrap_has_no_mismatch_and_flat_memory(delay):
 
 def test_a_step_of_12_in_and_4_out_takes_56_bytes():
     require("gcc")
-    assert wire_bytes_of_a_step() == 56
+    assert ": 56 bytes a step" in benchmark("device/harness.py", "bytes")

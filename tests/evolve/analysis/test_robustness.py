@@ -1,15 +1,13 @@
 import numpy as np
 import pytest
-import reality
 from PIL import Image
 
 from evoflash import api
 from evoflash.circuit.interpreter.machine import Machine
 from evoflash.evolve.analysis.evaluate import evaluator_of
 from evoflash.evolve.analysis.robustness import margins
-from evoflash.evolve.experiment.experiment import load_experiment
-from evoflash.evolve.run.evolution import Evolution
 
+from support.benchmarks import benchmark, table_rows
 from support.command_line import evoflash, evoflash_json
 
 RAMP = """\
@@ -91,14 +89,6 @@ def test_usage_of_a_signal_equals_a_direct_count(three_carts):
 
 
 def test_double_pole_champions_trained_with_delay_and_noise_survive_them_more_often():
-    def survivors(training):
-        count = 0
-        for seed in range(1, 5):
-            run = Evolution(
-                load_experiment({"seed": seed, "task": {"name": "double-pole"}, "reality": training})
-            )
-            run.finish()
-            count += reality.survives(run.champion(), seed, reality.DISTURBED)
-        return count
-
-    assert survivors({}) < survivors(reality.DISTURBED) >= 3
+    rows = table_rows(benchmark("papers/reality.py", 4))
+    survivors = {training: int(survive_both.split()[0]) for training, *_, survive_both in rows}
+    assert survivors["Without"] < survivors["With both"] >= 3

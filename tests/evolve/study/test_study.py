@@ -6,7 +6,6 @@ from pathlib import Path
 
 import psutil
 import pytest
-import sher
 
 from evoflash import api
 from evoflash.circuit.controller import Controller
@@ -18,6 +17,7 @@ from evoflash.evolve.study.design import load_study
 from evoflash.evolve.study.job import Job, work
 from evoflash.evolve.study.runner import study
 
+from support.benchmarks import benchmark
 from support.command_line import COMMAND, evoflash
 from support.studies import journal, rows, wait_until, write_study
 
@@ -184,13 +184,8 @@ def test_the_cazenille_study_is_the_papers_design():
 
 
 def test_the_sher_study_is_the_benchmarks_design():
-    table = [(sher.setup(sher.DOUBLE_POLE, 20_000, name), sher.PAPER_RUNS) for name in ("memetic", "genetic")]
-    others = [(setup, 20) for name, setup in sher.BENCHMARKS.items() if name != "double pole"]
-    expected = [
-        (load_experiment(setup, [f"search.momentum={momentum}"]).to_plain(), seeds)
-        for setup, seeds in table + others
-        for momentum in sher.MOMENTA.values()
-    ]
+    design = json.loads(benchmark("papers/sher.py", "design"))
+    expected = [(load_experiment(setup, overrides).to_plain(), seeds) for setup, overrides, seeds in design]
     cases = load_study(EXAMPLES / "sher.toml").design.cases
     assert [(case.experiment | {"seed": 1}, case.seeds) for case in cases] == expected
 

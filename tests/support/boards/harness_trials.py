@@ -1,18 +1,24 @@
-"""The harness's long trials. The tests run a share of each, and benchmarks/harness.py the whole."""
+"""The harness's long trials. The tests run a share of each. This command runs the whole:
+
+PYTHONPATH=tests python -m support.boards.harness_trials flips|soak
+"""
 
 import random
 import re
+import sys
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 import psutil
 from elftools.elf.elffile import ELFFile
 
 from evoflash.codegen.export import render_c
+from evoflash.evolve.run.resumable import evolve
 from evoflash.firmware.build import build
 from evoflash.hil.validate.harness import hil
 
-from support.boards.altered_images import patched
+from support.boards.altered_images import delay_controller, patched
 from support.boards.faulty_line import FaultyLine
 from support.random_circuits import random_mlp_controller
 
@@ -54,3 +60,35 @@ def soak(controller, frames):
             memory.append((here.memory_info().rss, runtime.memory_info().rss))
 
     return hil(controller, emulate=HOST_BOARD, soak=frames, progress=watch), memory
+
+
+def flips():
+    for family in ("mlp", "c-honn", "esn", "neat"):
+        experiment = {
+            "task": {"name": "coupled-pendulums", "modules": 3},
+            "reality": {"vary_start": {}},
+            "controller": {"family": family},
+        }
+        with tempfile.TemporaryDirectory() as out:
+            controller = evolve(experiment, out, overrides=["search.evaluations=1000"]).controller
+        results = list(flipped_bits(replace(controller, experiment=None), 50))
+        failed, stepped = (
+            sum(not each.passed for each in results),
+            sum(each.mismatches > 0 for each in results),
+        )
+        crashed = sum("; then" in str(each.failure) for each in results)
+        print(
+            f"{family}: {failed} of {len(results)} failed; {stepped} also mismatched, {crashed} crashed",
+            flush=True,
+        )
+
+
+def long_soak():
+    result, memory = soak(delay_controller(12, 2), 1_000_000)
+    print(f"passed: {result.passed}, {result.steps:,} frames, {result.mismatches} mismatches")
+    for name, sizes in zip(("harness", "runtime"), zip(*memory, strict=True), strict=True):
+        print(f"{name}, KiB resident at each tenth:", *(size // 1024 for size in sizes))
+
+
+if __name__ == "__main__":
+    {"flips": flips, "soak": long_soak}[sys.argv[1]]()

@@ -1,6 +1,6 @@
 """The T-maze, visual discrimination and foraging examples over several seeds, each beside its control.
 
-python benchmarks/learning_tasks.py [EXAMPLE ...]
+python benchmarks/papers/learning_tasks.py [EXAMPLE ...]
 """
 
 import sys
@@ -18,7 +18,7 @@ from evoflash.evolve.run.evolution import Evolution
 from evoflash.evolve.run.trials import Evaluator
 from evoflash.evolve.tasks.foraging import SENSORS, Foraging
 
-EXAMPLES = Path(__file__).parents[1] / "examples"
+EXAMPLES = Path(__file__).parents[2] / "examples"
 SEEDS = range(1, 6)
 SAME_WORLDS = ["seed=1000", "reality.trials=100"]  # no run trains on these or picks its champion by them
 BLIND_SEARCH = ['controller={family="rnn",changes=false}', "reality.trials=8", "search={evaluations=1500}"]

@@ -1,9 +1,18 @@
-"""Compiles exported C for a chip and runs it in an emulator. The tests use this too."""
+"""Compiles exported C for a chip and runs it in an emulator.
 
+    python benchmarks/device/chips.py CHIP FOLDER [FLAG ...] < steps.json
+
+Standard input reads {"NAME": {"inputs": [[...], ...], "outputs": COUNT}}, for each NAME.c in FOLDER.
+It prints a row for each step of each NAME: the outputs, then the checksum.
+"""
+
+import argparse
+import json
 import subprocess
 import sys
 from dataclasses import dataclass
 from functools import cache
+from itertools import batched
 from pathlib import Path
 from typing import NamedTuple
 
@@ -130,13 +139,13 @@ class Avr:
         (folder / "all.c").write_text("".join(f'#include "{name}.c"\n' for name in names))
         compiler = ["avr-gcc", f"-mmcu={self.mcu}", "-std=c99", *SECTIONS]
         call(folder, *compiler, *flags, "-c", "all.c")
-        call(folder, *compiler, "-Os", "-I.", HERE / "device_avr_main.c", "all.o", "-lm", "-o", "image.elf")
+        call(folder, *compiler, "-Os", "-I.", HERE / "avr_main.c", "all.o", "-lm", "-o", "image.elf")
         call(folder, "avr-objcopy", "-O", "binary", "image.elf", "image.bin")
         total = (folder / "image.bin").stat().st_size
         if total > self.flash_bytes:
             raise TooLargeError
         if not (folder / "simavr").exists():
-            call(folder, "cc", HERE / "device_simavr.c", "-lsimavr", "-lelf", "-o", "simavr")
+            call(folder, "cc", HERE / "simavr.c", "-lsimavr", "-lelf", "-o", "simavr")
         with (folder / "image.elf").open("rb") as stream:
             table = ELFFile(stream).get_section_by_name(".symtab")
             harness = sum(s["st_size"] for s in table.iter_symbols() if s.name in ("main", "get", "put"))
@@ -169,6 +178,26 @@ CHIPS = {
     "m4": Core(_clang("thumb-freestanding-eabihf", "cortex_m4+vfp4d16sp"), M4),
     "rv32": Core(_clang("riscv32-freestanding-none", "sifive_e31"), None),
     "atmega328p": Avr("atmega328p", 32 * 1024),
+    "atmega1284p": Avr("atmega1284p", 128 * 1024),  # the same core, with room for many controllers
     "m0-gcc": Core(_gcc("-mcpu=cortex-m0"), M0, ("-lm",)),
     "m4-gcc": Core(_gcc("-mcpu=cortex-m4", "-mfloat-abi=hard", "-mfpu=fpv4-sp-d16"), M4, ("-lm",)),
 }
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--run-on", choices=CHIPS, help="another chip than the code is compiled for")
+    parser.add_argument("chip", choices=CHIPS)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("flags", nargs=argparse.REMAINDER)
+    options, steps, rows = parser.parse_args(), json.load(sys.stdin), {}
+    chip, runner = CHIPS[options.chip], CHIPS[options.run_on or options.chip]
+    size = 5 if isinstance(chip, Avr) else len(steps)  # an AVR's tables must end below 64 KB
+    for names in batched(steps, size, strict=False):
+        chip.build(options.folder, names, options.flags)
+        rows |= {name: runner.run(options.folder, names, name, **steps[name]).rows for name in names}
+    json.dump(rows, sys.stdout)
+
+
+if __name__ == "__main__":
+    main()

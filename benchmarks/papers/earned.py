@@ -1,6 +1,6 @@
 """The fitness that a default run on one cart reports, beside what its exported C earns on fresh starts.
 
-python benchmarks/earned.py     # needs gcc
+python benchmarks/papers/earned.py     # needs gcc
 """
 
 import ctypes

@@ -1,8 +1,8 @@
 """Each family's fitness on the pendulums under default settings, and the cost of its rollouts.
 
-python benchmarks/families.py fitness CARTS [FAMILY ...]
-python benchmarks/families.py covariance
-python benchmarks/families.py rollouts
+python benchmarks/papers/families.py fitness CARTS [FAMILY ...]
+python benchmarks/papers/families.py covariance
+python benchmarks/papers/families.py rollouts
 """
 
 import itertools

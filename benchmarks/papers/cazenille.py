@@ -18,7 +18,7 @@ from evoflash.reports.results import figures
 from evoflash.reports.results.panels import Panel, Series, panels_of
 from evoflash.reports.results.statistics import ALPHA, rank_sum
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 SEEDS, CARTS, SEVERAL = 30, (1, 3, 5), (3, 5)
 CLASSIC = ("mlp", "esn", "neat", "hyperneat")
 SUMMING, PRODUCT = ("c-mlp", "c-mlp-wp"), ("c-honn", "c-honn-wp")

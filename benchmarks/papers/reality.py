@@ -1,16 +1,17 @@
 """How many double-pole champions survive delay and noise, when trained with them and without.
 
-python benchmarks/reality.py
+python benchmarks/papers/reality.py [SEEDS]
 """
 
 import statistics
+import sys
 
 from evoflash.evolve.analysis.evaluate import evaluate
 from evoflash.evolve.experiment.experiment import load_experiment
 from evoflash.evolve.run.evolution import Evolution
 from evoflash.evolve.tasks.double_pole.scoring import SOLVED_STEPS
 
-SEEDS = range(1, 31)  # the settings were chosen on seeds from 1000 up
+SEEDS = 30  # the settings were chosen on seeds from 1000 up
 NOISE, UNSEEN_TRIALS = 0.002, 20
 DISTURBED = {"actuator_delay": 1, "sensor_noise": NOISE}
 TRAININGS = {"Without": {}, "With both": DISTURBED}
@@ -40,12 +41,12 @@ def row(reality, seeds):
     return " | ".join([f"{statistics.median(evaluations):,.0f}", *counts])
 
 
-def main():
+def main(seeds=SEEDS):
     print(f"| Trained | Median evaluations | Solved | {' | '.join(f'Survive {name}' for name in TESTS)} |")
     print("|---" * 5 + "|")
     for name, reality in TRAININGS.items():
-        print(f"| {name} | {row(reality, SEEDS)} |", flush=True)
+        print(f"| {name} | {row(reality, range(1, seeds + 1))} |", flush=True)
 
 
 if __name__ == "__main__":
-    main()
+    main(*map(int, sys.argv[1:]))

@@ -9,8 +9,9 @@ import time
 
 import jax
 import jax.numpy as jnp
-import jax_double_pole
 from evosax.algorithms import CMA_ES
+
+from . import jax_double_pole
 
 
 def generations(episode, blocks, step_size, population, seed):

@@ -1,6 +1,6 @@
 """One step of a 12-20-4 MLP on MicroPython's Unix port: both exported forms, beside plain floats.
 
-python benchmarks/micropython_step.py    # needs `micropython` on the PATH
+python benchmarks/device/micropython_step.py    # needs `micropython` on the PATH
 """
 
 import resource
@@ -9,7 +9,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from device import reference
+from perceptron import reference
 
 from evoflash.codegen.export import render_micropython
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import emlearn
 import ziglang
-from device_chips import call
+from chips import call
 from emlearn.net import c_generate_net_loadable
 
 HEADER = """

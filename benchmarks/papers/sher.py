@@ -1,6 +1,7 @@
 """Repeats the experiments of Sher's "Momentum Enhanced Neuroevolution" (2015), and prints Markdown tables."""
 
 import argparse
+import json
 import time
 from concurrent.futures import Executor, ProcessPoolExecutor
 from pathlib import Path
@@ -15,7 +16,7 @@ from evoflash.evolve.experiment.experiment import load_experiment
 from evoflash.evolve.run.evolution import Evolution
 
 MOMENTA = {"on": 0.5, "off": 0.0}
-PAPER_RUNS = 100
+PAPER_RUNS, MOMENTUM_RUNS = 100, 20
 PAPER = {  # mean and standard deviation of the evaluations; all runs solved
     ("memetic", "on"): (941, 433),
     ("memetic", "off"): (1223, 979),
@@ -145,17 +146,31 @@ def draw_curves(results: dict[str, list[Run]], budget: int, path: Path) -> None:
     figure.savefig(path, dpi=100)
 
 
+def design() -> list[tuple[Any, list[str], int]]:
+    """Each case's experiment, overrides and runs. examples/studies/sher.toml has the same."""
+    table = [(setup(DOUBLE_POLE, 20_000, name), PAPER_RUNS) for name in ("memetic", "genetic")]
+    others = [(experiment, MOMENTUM_RUNS) for name, experiment in BENCHMARKS.items() if name != "double pole"]
+    return [
+        (experiment, [f"search.momentum={momentum}"], runs)
+        for experiment, runs in table + others
+        for momentum in MOMENTA.values()
+    ]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", choices=["table", "no-restarts", "momentum"])
+    parser.add_argument("part", choices=["table", "no-restarts", "momentum", "design"])
     parser.add_argument("--runs", type=int, help="seeds 1 to this; 100 by default, and 20 for momentum")
     parser.add_argument("--processes", type=int, help="one for each core by default")
     parser.add_argument(
         "--picture", type=Path, default=Path("momentum.png"), help="for the multi-pole curves"
     )
     options = parser.parse_args()
+    if options.part == "design":
+        print(json.dumps(design()))
+        return
     with ProcessPoolExecutor(options.processes) as pool:
-        runner = Runner(pool, options.runs or (20 if options.part == "momentum" else PAPER_RUNS))
+        runner = Runner(pool, options.runs or (MOMENTUM_RUNS if options.part == "momentum" else PAPER_RUNS))
         if options.part == "table":
             table_1(runner, ["memetic", "genetic"])
         elif options.part == "no-restarts":

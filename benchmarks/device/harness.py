@@ -1,6 +1,6 @@
-"""The harness's speed, and its long trials.
+"""The harness's speed, and the bytes that a step takes on the wire.
 
-python benchmarks/harness.py [speed | flips | soak]
+python benchmarks/device/harness.py [bytes]
 """
 
 import asyncio
@@ -9,19 +9,15 @@ import socket
 import statistics
 import subprocess
 import sys
-import tempfile
 import time
 from contextlib import ExitStack, contextmanager
-from dataclasses import replace
 from pathlib import Path
 from urllib.parse import urlsplit
 
 import numpy as np
-
-sys.path.append(str(Path(__file__).parents[1] / "tests"))
+from perceptron import reference
 
 from evoflash.circuit.probe_inputs import random_vectors
-from evoflash.evolve.run.resumable import evolve
 from evoflash.firmware import protocol
 from evoflash.firmware.build import temporary_image
 from evoflash.firmware.emulate import emulate_image
@@ -30,9 +26,8 @@ from evoflash.hil.link.open_port import open_port
 from evoflash.hil.link.session import connect
 from evoflash.hil.validate.comparison import Comparison
 
-from support.boards.altered_images import delay_controller
-from support.boards.harness_trials import HOST_BOARD, TWELVE_IN_FOUR_OUT, flipped_bits, soak
-
+HOST_BOARD = Path(__file__).parents[2] / "tests/support/boards/host"  # the runtime, compiled for this machine
+TWELVE_IN_FOUR_OUT = reference()[0]
 ROWS = random_vectors(TWELVE_IN_FOUR_OUT.interface)
 LINK_DELAY = 0.005
 
@@ -111,19 +106,18 @@ def one_at_a_time(comparison, frames):
     return lambda: [comparison.step(each) for each in inputs]
 
 
-def wire_bytes_of_a_step():
+def wire_bytes():
     with host_boards(1) as ports, comparing(ports) as (comparison, boards):
         traffic, sizes = boards.links[0].traffic, []
         for row in ROWS:
             before = traffic.bytes_sent + traffic.bytes_received
             comparison.step(row[None])
             sizes.append(traffic.bytes_sent + traffic.bytes_received - before)
-    return statistics.median(sizes)  # a late reply costs a retry
+    size = statistics.median(sizes)  # a late reply costs a retry
+    print(f"12 in, 4 out: {size:g} bytes a step, or {BAUD / 10 / size:.0f} Hz at {BAUD:,} baud")
 
 
 def speed():
-    size = wire_bytes_of_a_step()
-    print(f"12 in, 4 out: {size:g} bytes a step, or {BAUD / 10 / size:.0f} Hz at {BAUD:,} baud")
     frame = protocol.encode(protocol.STEP, 1, 1, ROWS[0].tobytes())
     with host_boards(1) as ports, comparing(ports) as (comparison, _), echo() as port:
         jobs = {
@@ -148,33 +142,7 @@ def speed():
     print(f"5 ms of delay: one board {alone:.0f} us a step, five {together:.0f} us, {together / alone:.2f}x")
 
 
-def flips():
-    for family in ("mlp", "c-honn", "esn", "neat"):
-        experiment = {
-            "task": {"name": "coupled-pendulums", "modules": 3},
-            "reality": {"vary_start": {}},
-            "controller": {"family": family},
-        }
-        with tempfile.TemporaryDirectory() as out:
-            controller = evolve(experiment, out, overrides=["search.evaluations=1000"]).controller
-        results = list(flipped_bits(replace(controller, experiment=None), 50))
-        failed, stepped = (
-            sum(not each.passed for each in results),
-            sum(each.mismatches > 0 for each in results),
-        )
-        crashed = sum("; then" in str(each.failure) for each in results)
-        print(
-            f"{family}: {failed} of {len(results)} failed; {stepped} also mismatched, {crashed} crashed",
-            flush=True,
-        )
-
-
-def long_soak():
-    result, memory = soak(delay_controller(12, 2), 1_000_000)
-    print(f"passed: {result.passed}, {result.steps:,} frames, {result.mismatches} mismatches")
-    for name, sizes in zip(("harness", "runtime"), zip(*memory, strict=True), strict=True):
-        print(f"{name}, KiB resident at each tenth:", *(size // 1024 for size in sizes))
-
-
 if __name__ == "__main__":
-    {"speed": speed, "flips": flips, "soak": long_soak}[(sys.argv[1:] or ["speed"])[0]]()
+    wire_bytes()
+    if sys.argv[1:] != ["bytes"]:
+        speed()

@@ -1,6 +1,6 @@
 """Evaluations to solve the pole-balancing tasks with the default settings, beside the published means.
 
-python benchmarks/gomez.py
+python benchmarks/papers/gomez.py
 """
 
 import statistics

@@ -1,4 +1,4 @@
-/* Runs an AVR image in simavr: device_simavr MCU IMAGE.bin < requests > replies
+/* Runs an AVR image in simavr: simavr MCU IMAGE.bin < requests > replies
  *
  * The image reads and writes the two streams through GPIOR0, and the run ends with its input.
  * A write of 0 to GPIOR1 starts a stopwatch; a write of 1 puts its cycles out as four bytes.

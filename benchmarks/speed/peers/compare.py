@@ -17,13 +17,11 @@ from workloads import (
     through_python,
 )
 lazy import jax
-lazy import jax_double_pole
-lazy import jax_peer
-lazy import jax_pendulums
-lazy import neat_peer
 
 from evoflash.evolve.experiment.experiment import load_experiment
 from evoflash.evolve.run.evolution import Evolution
+
+lazy from . import jax_double_pole, jax_peer, jax_pendulums, neat_peer
 
 SEEDS = (SEED, SEED + 1)
 
@@ -103,11 +101,11 @@ def beside_jax(work, runs, episode):
 def time_to_solve():
     """Both sides find their compiled code on disk."""
     with scratch() as cache:
-        script = Path(__file__).with_name("jax_peer.py")
+        script, home = (sys.executable, "-m", "peers.jax_peer"), str(Path(__file__).parents[1])
         turns = [
             (
                 through_command(experiment(DOUBLE_POLE, seed=seed)),
-                process(sys.executable, script, seed, cache),
+                process(*script, seed, cache, PYTHONPATH=home),
             )
             for seed in range(SEED - 1, SEED + 5)
         ][1:]

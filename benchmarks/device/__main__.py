@@ -1,6 +1,6 @@
 """The worst control step and the flash of exported C, counted in emulators, with emlearn beside it.
 
-    pip install ".[benchmarks]" && python benchmarks/device.py
+    pip install ".[benchmarks]" && python benchmarks/device
 
 The chips m0-gcc and m4-gcc need arm-none-eabi-gcc; atmega328p needs avr-gcc and libsimavr.
 Every output and checksum is compared with the simulator's before a figure is printed.
@@ -12,16 +12,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from device_chips import CHIPS, TooLargeError
+from chips import CHIPS, TooLargeError
+from perceptron import reference
 
-from evoflash.circuit.builder import Builder
-from evoflash.circuit.channels import Channel, Interface
-from evoflash.circuit.controller import Controller
 from evoflash.circuit.interpreter.machine import Machine
 from evoflash.circuit.probe_inputs import boundary_vectors, random_vectors
 from evoflash.codegen.export import render_c
 from evoflash.evolve.experiment.catalogue import FAMILIES
-from evoflash.evolve.families.mlp import Mlp
 from evoflash.evolve.run.resumable import evolve
 from evoflash.firmware.builders.native import LEVELS
 
@@ -36,18 +33,6 @@ class Figures(NamedTuple):
 
     def __str__(self):
         return f"{self.worst:,} / {self.flash:,}"
-
-
-def reference():
-    """A 12-20-4 tanh perceptron with random weights, none of them 0, and 12-bit channels."""
-    random = np.random.default_rng(0)
-    weights = [random.normal(0, 1.5 / columns**0.5, (rows, columns)) for rows, columns in ((20, 12), (4, 20))]
-    biases = [random.normal(0, 0.3, len(layer)) for layer in weights]
-    channels = [Channel(name=f"c{index}", range=(-2047, 2047)) for index in range(12)]
-    builder = Builder(Interface.of(channels, channels[:4]))
-    genes = dict(zip(("hidden", "output", "hidden_bias", "output_bias"), weights + biases, strict=True))
-    output = Mlp().write(builder, {name: values[None] for name, values in genes.items()})
-    return Controller(builder.finish(output), 0.01), weights, biases
 
 
 def evolved(family, evaluations, folder):
@@ -82,7 +67,7 @@ def measure(controller, optimize, chip, folder):
 
 def measure_peer(chip, folder):
     with np.errstate():  # importing emlearn makes every underflow an error, for the whole process
-        from device_emlearn import prepare
+        from emlearn_peer import prepare
 
     controller, weights, biases = reference()
     chip, flags = prepare(folder, chip, weights, biases)

@@ -5,9 +5,10 @@ It is a `while_loop`, so that under `vmap` a generation stops when its last epis
 
 import jax
 import jax.numpy as jnp
-from jax_network import network
 
 from evoflash.evolve.tasks import pendulums as task
+
+from .jax_network import network
 
 TOP = task.TOP_LEVEL
 

@@ -1,6 +1,6 @@
 """CPU time for a module-step of the tutorial's task file, beside the built-in pendulums.
 
-python benchmarks/own_task.py
+python benchmarks/speed/own_task.py
 """
 
 import statistics
@@ -10,7 +10,7 @@ from pathlib import Path
 from evoflash.evolve.experiment.experiment import load_experiment
 from evoflash.evolve.run.evolution import Evolution
 
-BALANCER = Path(__file__).parents[1] / "examples/balancer/experiment.toml"
+BALANCER = Path(__file__).parents[2] / "examples/balancer/experiment.toml"
 BARE = {"task": {"name": f"{BALANCER.with_name('balancer.py')}:Balancer"}}
 CASES = {
     "coupled-pendulums, defaults": {"task": {"name": "coupled-pendulums"}},

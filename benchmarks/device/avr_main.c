@@ -1,4 +1,4 @@
-/* Serves the controllers that controllers.h lists in EACH, over the streams of device_simavr.c.
+/* Serves the controllers that controllers.h lists in EACH, over the streams of simavr.c.
  * A request is a controller's number, then 0 to reset it, or 1 and its inputs. */
 #include <avr/io.h>
 #include <stddef.h>

@@ -5,10 +5,11 @@ It is a `while_loop`, so that under `vmap` a generation stops when its last epis
 
 import jax
 import jax.numpy as jnp
-from jax_network import network
 
 from evoflash.evolve.tasks.double_pole import cart
 from evoflash.evolve.tasks.double_pole.scoring import SOLVED_STEPS
+
+from .jax_network import network
 
 
 def pole_rates(state, force):
