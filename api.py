@@ -19,6 +19,7 @@ lazy from .evolve.analysis.robustness import Robustness as Robustness
 lazy from .evolve.analysis.robustness import robustness as robustness
 lazy from .evolve.experiment.starter import init as init
 lazy from .evolve.run.resumable import EvolveResult as EvolveResult
+lazy from .evolve.run.resumable import evolve as evolve
 lazy from .evolve.study.runner import StudyResult as StudyResult
 lazy from .evolve.study.runner import study as study
 lazy from .firmware.build import build as build
@@ -40,4 +41,3 @@ lazy from .reports.pictures.save import draw as draw
 lazy from .reports.results import ReportResult as ReportResult
 lazy from .reports.results import report as report
 lazy from .reports.validation import hil_with_reports as hil_with_reports
-lazy from .run_folder import evolve as evolve

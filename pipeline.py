@@ -3,20 +3,19 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from .circuit.controller import Controller
 from .codegen.export import export
 from .common.errors import InputError
 from .common.files import PathLike
-from .common.owned_files import outputs_among, write_outputs
+from .common.owned_files import Record
 from .common.progress import Progress, silent
 from .evolve.analysis.evaluate import evaluator_of
 from .evolve.analysis.range_usage import Usage, usage
 from .evolve.analysis.robustness import Margins, margins
 from .evolve.experiment.experiment import ExperimentLike, load_experiment
-from .evolve.run.output_folder import ANIMATION, FITNESS_CURVE, claimed
-from .evolve.run.resumable import EvolveResult
+from .evolve.run.output_folder import ANIMATION, EXPORT_NAME, FIRMWARE, FITNESS_CURVE, SOURCES, claimed
+from .evolve.run.resumable import EvolveResult, evolve
 from .firmware.build import build
 from .firmware.flashers.choose import Flasher
 from .firmware.flashers.usb_ports import is_url
@@ -28,8 +27,7 @@ from .hil.flash import choose_flashers, flash_images
 from .hil.validate.assignment import check_port_count
 from .hil.validate.harness import HilResult, hil
 from .reports.validation import keep_trace
-from .run_folder import EXPORT_NAME, FIRMWARE, PICTURE_RECORD, SOURCES, evolve
-lazy from .reports.pictures import run as pictures
+lazy from .reports.pictures.run import animation, fitness_curve
 
 
 @dataclass(frozen=True)
@@ -89,17 +87,16 @@ def run(
 
 def _draw(evolution: EvolveResult, folder: Path) -> list[Path]:
     """A picture of the user's is no reason to stop the run, so it gets a note."""
-    with TemporaryDirectory(prefix="evoflash-") as scratch:
-        drawn = [pictures.fitness_curve(evolution, Path(scratch, FITNESS_CURVE))]
-        drawn += pictures.animation(evolution.controller, Path(scratch, ANIMATION))
-        files = {folder / file.name: file.read_bytes() for file in drawn}
-    for file, is_ours in outputs_among(files, folder / PICTURE_RECORD):
-        if not is_ours and file.read_bytes() != files[file]:
-            del files[file]
-            evolution.notes.append(
-                f"{file.name} may be your work, so it was not drawn anew; remove it for that"
-            )
-    write_outputs(files, folder / PICTURE_RECORD, evolution.controller.hash)
+    record, files = Record(folder / ".pictures.json"), {}
+    for name, picture in {
+        FITNESS_CURVE: fitness_curve(evolution),
+        ANIMATION: animation(evolution.controller),
+    }.items():
+        if picture and record.may_write(folder / name, picture):
+            files[folder / name] = picture
+        elif picture:
+            evolution.notes.append(f"{name} may be your work, so it was not drawn anew; remove it for that")
+    record.write(files, evolution.controller.hash)
     return list(files)
 
 

@@ -102,22 +102,31 @@ class Controller:
         return hashlib.sha256(json.dumps(behaviour, sort_keys=True).encode()).hexdigest()
 
     def save(self, path: PathLike) -> None:
+        write_atomically(path, self.to_json(path))
+
+    def to_json(self, path: PathLike) -> str:
+        """The text of a file at `path`, from where it names its task's files."""
         fields = self._document(self.hash).model_dump(mode="json", exclude={"task_files"})
         if self.task_files:
             folder, digests = self.task_files
             with suppress(ValueError):  # on another drive
                 folder = (
-                    Path(os.path.relpath(folder, Path(path).resolve().parent))
+                    Path(os.path.relpath(folder, Path(path).parent.resolve()))
                     if folder.is_absolute()
                     else folder
                 )
             fields["task_files"] = {"folder": folder.as_posix(), "digests": digests}
         version = FORMAT_VERSION if self.task_files else 1
         text = json.dumps({"format": "evoflash-controller", "version": version, **fields}, indent=1)
-        write_atomically(path, _FLAT_LIST.sub(lambda row: "".join(row[0].split()), text) + "\n")
+        return _FLAT_LIST.sub(lambda row: "".join(row[0].split()), text) + "\n"
 
     @classmethod
     def load(cls, path: PathLike) -> Self:
+        if Path(path).match("checkpoint*.npz"):
+            raise InputError(
+                f"{path} is a checkpoint, which only resumes its run; "
+                "the run's controller is controller.json beside it, or best-so-far.json until it ends"
+            )
         fields = parse_versioned(read_text(path), path, "controller", FORMAT_VERSION)
         try:
             stored = validate(_Document, fields)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from ..circuit.channels import Channel
+from ..common.text import aligned
 from .rendering import comment
 
 
@@ -12,5 +13,4 @@ def channel_rows(channels: Sequence[Channel]) -> list[str]:
     for index, channel in enumerate(channels):
         numbers = (f"{channel.low}..{channel.high}", channel.safe, channel.scale, channel.offset)
         rows.append((str(index), comment(channel.name), *map(str, numbers), comment(channel.unit)))
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return ["  ".join(map(str.ljust, row, widths, strict=True)).rstrip() for row in rows]
+    return aligned(rows)

@@ -1,6 +1,5 @@
 """Exports a controller as source code."""
 
-from functools import partial
 from pathlib import Path
 
 from ..circuit.circuit import Circuit
@@ -8,8 +7,8 @@ from ..circuit.controller import Controller, ControllerLike, as_controller
 from ..circuit.folding import find_fold, fold
 from ..common.errors import InputError
 from ..common.files import PathLike, suggest, write_atomically
-from ..common.leftovers import Leftover, contents_of, remove_all
-from ..common.stamp import check_replaceable, has_stamp, is_untouched
+from ..common.leftovers import leftover_exports, remove_all
+from ..common.owned_files import check_stamp
 from .arduino import render as arduino
 from .c import render as c
 from .c.self_test import golden_vectors
@@ -19,9 +18,6 @@ from .plan.lower import specialise
 from .plan.stages import Plan
 
 TARGETS = ("c", "micropython", "arduino")
-
-_COMMENT_FORMS = {".h": c.COMMENT_FORM, ".c": c.COMMENT_FORM, ".py": micropython.COMMENT_FORM}
-_COMMENT_FORMS |= arduino.COMMENT_FORMS | {".cmake": c.CMAKE_COMMENT_FORM}
 
 
 def render_c(
@@ -89,23 +85,8 @@ def export(
         texts = arduino.render_library(texts, loaded, name)
     files = {Path(out) / file: text for file, text in texts.items()}
     for path in files:
-        check_replaceable(path, partial(is_untouched, comment_form=_COMMENT_FORMS[path.suffix]))
+        check_stamp(path)
     remove_all(leftover_exports(Path(out), name, loaded.hash), Path(out))
     for path, text in files.items():
         write_atomically(path, text)
     return list(files)
-
-
-def leftover_exports(folder: Path, name: str, current_hash: str, only_of: str = "") -> list[Leftover]:
-    """The exports of this name that are another controller's; with `only_of`, those of that hash alone."""
-    leftovers = []
-    for files in ([f"{name}.h", f"{name}.c", f"{name}.cmake"], [f"{name}.py"], arduino.library_files(name)):
-        found = contents_of(folder / file for file in files)
-        stamped = {file: content for file, content in found.items() if has_stamp(content)}
-        whole = b"".join(stamped.values())
-        if current_hash.encode() not in whole and only_of.encode() in whole:
-            leftovers += [
-                Leftover(file, is_untouched(content, _COMMENT_FORMS[file.suffix]))
-                for file, content in stamped.items()
-            ]
-    return leftovers

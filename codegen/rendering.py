@@ -1,20 +1,17 @@
-"""The Jinja settings that the targets share."""
+"""The targets' templates, and users' text made safe for their comments."""
 
 import re
+from pathlib import Path
 
 import jinja2
+
+from ..common.templates import jinja_environment
 
 _BREAKS_A_COMMENT = re.compile(r"(?<=\*)(?=/)|(?<=/)(?=\*)|(?<=\?)(?=\?)")
 
 
 def templates(target: str) -> jinja2.Environment:
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader(__package__, f"{target}/templates"),
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        keep_trailing_newline=True,
-    )
+    environment = jinja_environment(Path(__file__).parent / target / "templates")
     environment.filters["comment"] = comment
     return environment
 

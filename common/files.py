@@ -18,7 +18,7 @@ from .errors import InputError
 
 PathLike = str | os.PathLike[str]
 MAX_FILE_BYTES = 256 * 2**20
-MAX_SOURCE_BYTES = 4 * 2**20  # of what people write by hand, which is slow to parse
+MAX_SOURCE_BYTES = 4 * 2**20  # TOML and Python files, which are slow to parse
 
 
 def read_text(path: PathLike, most: int = MAX_FILE_BYTES) -> str:
@@ -27,28 +27,37 @@ def read_text(path: PathLike, most: int = MAX_FILE_BYTES) -> str:
 
 
 @contextmanager
+def explaining(failure: str) -> Iterator[None]:
+    """Turns an error of the file system into an `InputError` that starts with `failure`."""
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"{failure}: {error.strerror}") from error
+
+
+@contextmanager
 def opened_text(path: PathLike, most: int = MAX_FILE_BYTES, errors: str = "strict") -> Iterator[TextIO]:
     file = Path(path)
-    try:
+    with explaining(f"cannot read {file}"):
         if file.stat().st_size > most:
             raise InputError(f"{file} is larger than the limit of {most // 2**20} MiB")
-        with file.open(encoding="utf-8-sig", errors=errors) as stream:
-            yield stream
-    except OSError as error:
-        raise InputError(f"cannot read {file}: {error.strerror}") from error
-    except UnicodeDecodeError as error:
-        if file.match("checkpoint*.npz"):
-            raise InputError(
-                f"{file} is a checkpoint, which only resumes its run; "
-                "the run's controller is controller.json beside it, or best-so-far.json until it ends"
-            ) from error
-        raise InputError(f"{file} is not UTF-8 text; save it as UTF-8") from error
+        try:
+            with file.open(encoding="utf-8-sig", errors=errors) as stream:
+                yield stream
+        except UnicodeDecodeError as error:
+            raise InputError(f"{file} is not UTF-8 text; save it as UTF-8") from error
+
+
+def refuse_a_link(file: Path) -> None:
+    if file.is_symlink():
+        raise InputError(f"{file} exists as a symbolic link. Move it away, or write where it points")
 
 
 def write_atomically(path: PathLike, content: str | bytes) -> None:
     file = Path(path)
     draft = file.with_name(f".{file.name}.{secrets.token_hex(4)}.tmp")
-    try:
+    refuse_a_link(file)
+    with explaining(f"cannot write {file}"):
         file.parent.mkdir(parents=True, exist_ok=True)
         try:
             with draft.open("xb") as stream:
@@ -58,8 +67,6 @@ def write_atomically(path: PathLike, content: str | bytes) -> None:
             draft.replace(file)
         finally:
             draft.unlink(missing_ok=True)
-    except OSError as error:
-        raise InputError(f"cannot write {file}: {error.strerror}") from error
 
 
 def parse_versioned(text: str, source: PathLike, kind: str, version: int) -> dict[str, Any]:
@@ -87,9 +94,9 @@ def cache_folder(purpose: str) -> Path:
     try:
         folder.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryFile(dir=folder, buffering=0) as probe:
-            probe.write(b"0")  # a full disk still makes empty files
+            probe.write(b"0")  # write a byte, since a full disk still makes empty files
     except OSError:
-        # A fresh name, since code is run from it and another user could prepare a known one.
+        # Fall back to a random name: code runs from this folder, and another user could prepare a known one.
         root = os.environ["EVOFLASH_CACHE"] = tempfile.mkdtemp(prefix="evoflash-cache-")  # children share it
         atexit.register(shutil.rmtree, root, ignore_errors=True)
         folder = Path(root) / purpose
@@ -98,7 +105,7 @@ def cache_folder(purpose: str) -> Path:
 
 
 def spreadsheet_text(name: str) -> str:
-    """A spreadsheet would run a cell that starts like a formula."""
+    """Quotes a cell that starts like a formula, since a spreadsheet would run it."""
     return f"'{name}" if name[0] in "=+-@\t\r" else name
 
 

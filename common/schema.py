@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Mapping
-from typing import Any
+from typing import Any, get_args
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
@@ -30,14 +30,28 @@ def validate[Model: BaseModel](
         path = [str(part) for part in fault["loc"] if not _UNION_MEMBER.fullmatch(str(part))]
         key = ".".join([place, *path] if place else path)
         if fault["type"] == "extra_forbidden":
-            hint = (
-                f"; {suggest(str(fault['loc'][0]), [*beside, *model.model_fields])}"
-                if len(fault["loc"]) == 1
-                else ""
-            )
+            *tables, unknown = map(str, fault["loc"])
+            known = _keys_at(model, tables) if tables else [*beside, *model.model_fields]
+            hint = f"; {suggest(unknown, known)}" if known else ""
             raise InputError(f"unknown key {key}{hint}") from error
         if fault["type"] == "missing":
             raise InputError(f"{key} is missing") from error
         reason = fault["msg"].removeprefix("Value error, ").replace("Input should", "should")
         found = "" if fault["type"] == "value_error" else f", not {fault['input']!r:.60}"
         raise InputError(f"{key}: {reason}{found}" if key else reason) from error
+
+
+def _keys_at(model: type[BaseModel], path: list[str]) -> list[str]:
+    """The keys of a nested table; none if its model is one of several. An entry's name or index is passed over."""
+    for key in path:
+        if key in model.model_fields and (inner := _models_in(model.model_fields[key].annotation)):
+            if len(inner) > 1:
+                return []
+            model = inner[0]
+    return list(model.model_fields)
+
+
+def _models_in(annotation: Any) -> list[type[BaseModel]]:
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        return [annotation]
+    return [model for argument in get_args(annotation) for model in _models_in(argument)]

@@ -13,7 +13,7 @@ from scipy import stats
 
 from evoflash.evolve.study import store
 from evoflash.evolve.study.store import Run
-from evoflash.reports.pictures.run import save_figure
+from evoflash.reports.pictures.encoding import encoded
 from evoflash.reports.results import figures
 from evoflash.reports.results.panels import Panel, Series, panels_of
 from evoflash.reports.results.statistics import ALPHA, rank_sum
@@ -228,12 +228,14 @@ def refresh(results: Results) -> None:
     page, images = ROOT / "docs/results/papers.md", ROOT / "docs" / "images"
     marked = re.compile(r"(<!-- (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
     page.write_text(marked.sub(lambda at: f"{at[1]}{blocks[at[2]]}\n{at[3]}", page.read_text()))
-    store.save_table(ROOT / "examples" / "studies" / "cazenille.csv", results.design, results.runs)
-    save_figure(overview(results, CARTS, figures.box_plot), images / "cazenille-7.png")
+    (ROOT / "examples/studies/cazenille.csv").write_bytes(
+        store.table_text(results.design, results.runs).encode()
+    )
+    (images / "cazenille-7.png").write_bytes(encoded(overview(results, CARTS, figures.box_plot)))
     transfer = figures.transfer_figure(results.panels[False, 3], results.design.transfer)
-    save_figure(transfer, images / "cazenille-8.png")
+    (images / "cazenille-8.png").write_bytes(encoded(transfer))
     curves = overview(results, [3], figures.curves)
-    save_figure(figures.legend(curves, curves.axes[0], ""), images / "cazenille-9.png")
+    (images / "cazenille-9.png").write_bytes(encoded(figures.legend(curves, curves.axes[0], "")))
 
 
 if __name__ == "__main__":

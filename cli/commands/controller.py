@@ -26,10 +26,10 @@ lazy from ...evolve.analysis.evaluate import evaluate
 lazy from ...evolve.analysis.range_usage import usage
 lazy from ...evolve.analysis.replay import replay
 lazy from ...evolve.analysis.robustness import robustness
+lazy from ...evolve.run.resumable import evolve
 lazy from ...pipeline import run
 lazy from ...reports.pictures.run import plot_robustness
-lazy from ...reports.pictures.save import draw, picture_format
-lazy from ...run_folder import evolve
+lazy from ...reports.pictures.save import draw, prepare_picture
 
 app = typer.Typer()
 
@@ -86,7 +86,7 @@ def evaluate_command(
         display.evaluation(evaluation, as_json)
         return
     if out:
-        picture_format(out, "evaluate")  # a wrong name should not wait for the sweeps
+        prepare_picture(out)  # a wrong name should not wait for the sweeps
     with display.progress() as report:
         result = robustness(controller, with_task(overrides, task), threads=threads, progress=report)
     written = []

@@ -2,14 +2,8 @@
 
 from ...circuit.controller import Controller
 from ...common.errors import InputError
-from ...common.stamp import stamped
+from ...common.owned_files import stamped
 from ..rendering import templates
-
-COMMENT_FORMS = {
-    ".properties": "# {}",
-    ".json": '{{"$comment": "{}",',  # JSON has no comments, so the stamp is the object's first member
-    ".ino": "// {}",
-}
 
 # A library's header with one of these names hides the core's own, or is hidden by it.
 _CORE_HEADERS = """
@@ -19,14 +13,6 @@ _CORE_HEADERS = """
 _FOLDERS = {"library.properties": "", "library.json": "", "FixedRate.ino": "examples/FixedRate/"}
 
 _TEMPLATES = templates("arduino")
-
-
-def library_files(name: str) -> list[str]:
-    return [
-        f"{name}/src/{name}.h",
-        f"{name}/src/{name}.c",
-        *(f"{name}/{at}{file}" for file, at in _FOLDERS.items()),
-    ]
 
 
 def render_library(sources: dict[str, str], controller: Controller, name: str) -> dict[str, str]:
@@ -43,5 +29,5 @@ def render_library(sources: dict[str, str], controller: Controller, name: str) -
     files = {f"{name}/src/{file}": text for file, text in sources.items()}
     for file, folder in _FOLDERS.items():
         text = _TEMPLATES.get_template(f"{file}.j2").render(context)
-        files[f"{name}/{folder}{file}"] = stamped(text, COMMENT_FORMS[file[file.rindex(".") :]])
+        files[f"{name}/{folder}{file}"] = stamped(text, file)
     return files

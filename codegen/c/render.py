@@ -6,7 +6,7 @@ from typing import ClassVar, assert_never
 
 from ...circuit import arithmetic, network
 from ...circuit.controller import Controller
-from ...common.stamp import stamped
+from ...common.owned_files import stamped
 from ..channel_table import channel_rows
 from ..plan.stages import OPERATORS, Array, Call, Element, Expression, Loop, Plan, Total, parts
 from ..rendering import templates
@@ -14,8 +14,6 @@ from .names import channel_macros, check_name
 from .self_test import Golden
 from .tune import DotLoop, UnrolledWalk, tune
 
-COMMENT_FORM = "/* {} */"
-CMAKE_COMMENT_FORM = "# {}"
 MAX_TABLE_ENTRIES = 8191  # of a folded circuit: an AVR has no array of 32 KB
 
 _CALLS = {  # the routines of functions.c.j2 that call others
@@ -69,18 +67,16 @@ def render_plan(
         "arithmetic": arithmetic,
         "network": network,
     }
+    templates = {f"{name}.h": "controller.h.j2", f"{name}.c": "controller.c.j2"}
     return {
-        f"{name}.{suffix}": stamped(
-            _TEMPLATES.get_template(f"controller.{suffix}.j2").render(context), COMMENT_FORM
-        )
-        for suffix in ("h", "c")
+        file: stamped(_TEMPLATES.get_template(own).render(context), file) for file, own in templates.items()
     }
 
 
 def render_cmake(name: str) -> dict[str, str]:
     check_name(name)
     text = _TEMPLATES.get_template("library.cmake.j2").render(name=name)
-    return {f"{name}.cmake": stamped(text, CMAKE_COMMENT_FORM)}
+    return {f"{name}.cmake": stamped(text, f"{name}.cmake")}
 
 
 def _with_callees(functions: Iterable[str]) -> set[str]:

@@ -8,13 +8,12 @@ import numpy as np
 
 from ...circuit import arithmetic, network
 from ...circuit.controller import Controller
-from ...common.stamp import stamped
+from ...common.owned_files import stamped
 from ..channel_table import channel_rows
 from ..plan.stages import OPERATORS, Array, Call, Element, Expression, Plan, Stage, Total, parts
 from ..rendering import templates
 from .names import check_module_name
 
-COMMENT_FORM = "# {}"
 MAX_TABLE_ENTRIES = 8192  # of a folded circuit: up to 32 KB of heap
 
 _CALLS = {"gaussian": ("exp2",), "cosine": ("sine",)}  # the activations that call others
@@ -40,7 +39,7 @@ def render_plan(plan: Plan, controller: Controller, name: str, viper: bool = Fal
         arithmetic=arithmetic,
         network=network,
     )
-    return {f"{name}.py": stamped(text, COMMENT_FORM)}
+    return {f"{name}.py": stamped(text, f"{name}.py")}
 
 
 @dataclass(frozen=True)

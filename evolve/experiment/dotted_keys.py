@@ -3,25 +3,12 @@
 import copy
 import json
 import tomllib
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ...common.errors import InputError
-from ...common.files import PathLike
 
 Table = dict[str, Any]
-
-
-@contextmanager
-def naming_the_file(source: PathLike, overrides: Sequence[str]) -> Iterator[None]:
-    """Around the parsing and checking of a TOML file, so that a complaint says where to look."""
-    try:
-        yield
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise InputError(f"{source} is not valid TOML: {error}") from error
-    except InputError as error:
-        raise InputError(f"{source}{' with --set' if overrides else ''}: {error}") from error
 
 
 def overridden(data: Mapping[str, Any], overrides: Sequence[str]) -> Table:

@@ -1,7 +1,6 @@
 """The experiment file: which robot, which controller family, which search."""
 
 import os
-import tomllib
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field, replace
@@ -12,8 +11,9 @@ from typing import Any, Literal, Self
 from pydantic import Field
 
 from ...common.errors import InputError
-from ...common.files import MAX_SOURCE_BYTES, PathLike, read_text
+from ...common.files import PathLike
 from ...common.schema import Options, validate
+from ...common.toml_files import naming_the_file, read_tables
 from ..engine.physics.base import Physics
 from ..engine.physics.choose import physics_of
 from ..families.base import Family, VectorFamily
@@ -25,7 +25,7 @@ from ..user_files.data_files import digests_of, noting_reads
 from ..user_files.modules import importing_beside
 from ..user_files.source_code import bare_sources
 from .catalogue import ALGORITHMS, FAMILIES, TASKS, look_up
-from .dotted_keys import flattened, naming_the_file, overridden, set_by, sets_task_name
+from .dotted_keys import flattened, overridden, set_by, sets_task_name
 from .task_file import load_task_class, names_a_file, script_of
 from .warm_start import START_KEYS, WarmStart
 
@@ -246,11 +246,11 @@ def load_experiment(source: ExperimentLike, overrides: Sequence[str] = ()) -> Ex
         return replace(changed, written=source.written.union(set_by(overrides)))
     if isinstance(source, Mapping):
         return _overridden_experiment(source, overrides, Path.cwd(), Path.cwd())
-    text = read_text(source, MAX_SOURCE_BYTES)
+    tables = read_tables(source)
     with naming_the_file(source, overrides):
         home = Path(source).resolve().parent
         folder = Path.cwd() if sets_task_name(overrides) else home
-        return _overridden_experiment(tomllib.loads(text), overrides, home, folder)
+        return _overridden_experiment(tables, overrides, home, folder)
 
 
 def _overridden_experiment(

@@ -1,7 +1,7 @@
 """Runs an experiment in a folder, so that it can be stopped at any moment and resumed."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,14 +9,23 @@ from typing import Any, cast
 
 from ...circuit.controller import Controller
 from ...common.errors import InputError
-from ...common.files import PathLike, write_atomically
+from ...common.files import PathLike
+from ...common.owned_files import Record
 from ...common.progress import Progress, silent
 from ..experiment.experiment import ExperimentLike, load_experiment
 from .behaviour import behaviour_of
 from .checkpoint import Checkpoint
 from .evolution import Evolution, single_threaded_blas
 from .nudge import nudged_fitness
-from .output_folder import BEST_SO_FAR, CHECKPOINT, CONTROLLER, HISTORY, check_replaceable, claimed
+from .output_folder import (
+    BEST_SO_FAR,
+    CHECKPOINT,
+    CONTROLLER,
+    check_replaceable,
+    claimed,
+    run_record,
+    save_result,
+)
 from .resuming import Sitting, resume
 
 CHECKPOINT_SECONDS = 2.0
@@ -45,11 +54,10 @@ def evolve(
     *,
     threads: int | None = None,
     progress: Progress = silent,
-    make_way: Callable[[Path, Controller], list[str]] = lambda folder, controller: [],
 ) -> EvolveResult:
     """Writes `controller.json` and `history.csv` in `out`. The same call again resumes.
 
-    `make_way` is called just before the controller is saved, and gives notes.
+    What evoflash made there from an earlier controller is removed; what it may not remove is named in `notes`.
     """
     loaded = load_experiment(experiment, overrides)
     with single_threaded_blas():
@@ -59,13 +67,10 @@ def evolve(
             evolution, behaviour, notes = resume(loaded, folder, threads) or _begin(
                 new or Evolution(loaded, threads), folder
             )
-            _run_to_budget(evolution, behaviour, folder, progress)
+            record = run_record(folder)
+            _run_to_budget(evolution, behaviour, record, progress)
             controller, tally = evolution.confirmed_champion(), evolution.tally
-            rows = "".join(f"{evaluation},{fitness!r}\n" for evaluation, fitness in tally.records)
-            write_atomically(folder / HISTORY, "evaluation,best_fitness\n" + rows)
-            notes += make_way(folder, controller)
-            controller.save(folder / CONTROLLER)
-            (folder / BEST_SO_FAR).unlink(missing_ok=True)
+            notes += save_result(record, controller, tally.records)
         nudged = nudged_fitness(evolution.evaluator, controller.circuit)
     return EvolveResult(
         controller=controller,
@@ -91,9 +96,11 @@ def _begin(evolution: Evolution, folder: Path) -> Sitting:
     return Sitting(evolution, behaviour_of(evolution.evaluator), [])
 
 
-def _run_to_budget(evolution: Evolution, behaviour: dict[str, Any], folder: Path, progress: Progress) -> None:
+def _run_to_budget(
+    evolution: Evolution, behaviour: dict[str, Any], record: Record, progress: Progress
+) -> None:
     plain, written = evolution.experiment.to_plain(), sorted(evolution.experiment.written)
-    tally = evolution.tally
+    tally, folder = evolution.tally, record.folder
     origin = time.perf_counter() - tally.seconds
 
     def save() -> float:
@@ -116,7 +123,8 @@ def _run_to_budget(evolution: Evolution, behaviour: dict[str, Any], folder: Path
             if len(tally.records) > shown:
                 shown = len(tally.records)
                 with suppress(InputError):  # a champion that fails fresh trials may yet be beaten
-                    evolution.champion().save(folder / BEST_SO_FAR)
+                    file = folder / BEST_SO_FAR
+                    record.write_moving_aside({file: evolution.champion().to_json(file).encode()})
         advance()
     save()
     # A last, partial batch stays out of the checkpoint: a raised budget then scores that batch whole.

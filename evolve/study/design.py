@@ -4,7 +4,6 @@ import hashlib
 import itertools
 import json
 import math
-import tomllib
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -15,14 +14,14 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from ...common.errors import InputError
-from ...common.files import PathLike, read_text, suggest
+from ...common.files import PathLike, suggest
 from ...common.schema import Options, validate
+from ...common.toml_files import naming_the_file, read_tables
 from ..experiment.dotted_keys import (
     Table,
     flattened,
     in_effect,
     label,
-    naming_the_file,
     nested,
     overridden,
     set_by,
@@ -99,11 +98,9 @@ def load_study(source: StudyLike, overrides: Sequence[str] = (), stored: Sequenc
     """
     if isinstance(source, Mapping):
         return _study(source, overrides, Path.cwd(), "Study", stored)
-    text = read_text(source)
+    tables = read_tables(source)
     with naming_the_file(source, overrides):
-        return _study(
-            tomllib.loads(text), overrides, Path(source).resolve().parent, Path(source).stem, stored
-        )
+        return _study(tables, overrides, Path(source).resolve().parent, Path(source).stem, stored)
 
 
 def chosen(design: Design, only: Sequence[str]) -> list[Case]:

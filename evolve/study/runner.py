@@ -9,7 +9,8 @@ from datetime import timedelta
 from pathlib import Path
 
 from ...common.errors import InputError
-from ...common.files import PathLike, read_text
+from ...common.files import PathLike, read_text, refuse_a_link, write_atomically
+from ...common.owned_files import unused_earlier_name
 from ...common.progress import Progress, silent
 from ..experiment.dotted_keys import label
 from ..run.output_folder import CHECKPOINT, STUDY, claimed
@@ -66,6 +67,7 @@ def study(
     wanted = [(case, seed) for case in cases for seed in range(1, min(case.seeds, seeds or case.seeds) + 1)]
     wanted.sort(key=lambda pair: pair[1])
     with claimed(out) as folder:
+        refuse_a_link(folder / store.JOURNAL)
         runs = store.load_runs(folder)
         notes = _score_old_champions_again(loaded, stored, folder, runs)
         earlier_table = _adopt(folder, design, runs)
@@ -147,8 +149,8 @@ def _adopt(folder: Path, design: Design, runs: store.Runs) -> Path | None:
         old, seeds = store.load_design(folder), {case.name: case.seeds for case in design.cases}
         ended = (run for case in old.cases for run in store.runs_of(case, runs))
         if any(run.seed > seeds.get(run.case, 0) and not run.error for run in ended):
-            kept = store.unused_earlier_table(folder)
-            store.save_table(kept, old, runs)
+            kept = unused_earlier_name(folder / store.TABLE)
+            write_atomically(kept, store.table_text(old, runs))
     else:
         for name in (store.TABLE, store.JOURNAL, store.CONTROLLERS, CHECKPOINT):
             if (folder / name).exists():

@@ -7,11 +7,12 @@ from pathlib import Path
 from ...circuit.controller import Controller
 from ...common.errors import InputError
 from ...common.files import read_text
+from ...common.leftovers import ARDUINO_LIBRARY
 from ..hardware.board_file import LibraryBoard
 from ..hardware.robot_file import Module
 from ..hardware.wiring import Wiring, wire
 from ..image import Image
-from ..image_folder import LIBRARY, write_image
+from ..image_folder import write_image
 from .sources import runtime_sources, with_identity
 
 MANIFEST = "library.properties"
@@ -52,13 +53,13 @@ def build_library(
     port = {name: read_text(board.folder / name) for name in PORT_FILES}
     sources, build_hash = with_identity(sources, controller, board.name, module.id, list(port.values()))
     texts = port | {f"src/{name}": text for name, text in sources.items()}
-    files = {out / LIBRARY / name: text.encode() for name, text in texts.items()}
-    write_image(files, out / LIBRARY, board.name, controller.hash)
+    files = {out / ARDUINO_LIBRARY / name: text.encode() for name, text in texts.items()}
+    write_image(files, out / ARDUINO_LIBRARY, board.name, controller.hash)
     return LibraryImage(
         board=board.name,
         board_reference=board.reference,
         module=module.id,
-        library=out / LIBRARY,
+        library=out / ARDUINO_LIBRARY,
         flash_bytes=None,
         ram_bytes=None,
         controller_hash=controller.hash,

@@ -8,10 +8,10 @@ from pathlib import Path
 
 from ...circuit.controller import Controller
 from ...codegen.export import micropython_plan
-from ...codegen.micropython.render import COMMENT_FORM, render_plan
+from ...codegen.micropython.render import render_plan
 from ...common.errors import InputError
 from ...common.files import read_text
-from ...common.stamp import stamped
+from ...common.owned_files import stamped
 from .. import protocol
 from ..hardware.board_file import PythonBoard
 from ..hardware.robot_file import Module
@@ -48,7 +48,7 @@ def build_python(
         raise InputError(f"the board {board.name} takes source files, so it has no use for a compiler")
     optimize = "speed" if optimize is None else optimize
     texts = {file.name: read_text(file) for file in sorted(RUNTIME.glob("*.py"))}
-    texts[MAIN] = stamped(texts[MAIN], COMMENT_FORM)
+    texts[MAIN] = stamped(texts[MAIN], MAIN)
     texts["ef_protocol.py"] = read_text(protocol.__file__)
     plan = micropython_plan(controller)
     texts |= render_plan(plan, controller, "ef_controller", viper=optimize == "speed")

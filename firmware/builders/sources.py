@@ -5,12 +5,13 @@ import json
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from jinja2 import StrictUndefined, Template, TemplateError
+from jinja2 import TemplateError
 
 from ...circuit.controller import Controller
 from ...codegen.export import render_c
 from ...common.errors import InputError
 from ...common.files import read_text
+from ...common.templates import jinja_environment
 from .. import protocol
 from ..hardware.board_file import PORTS, NativeBoard
 from ..hardware.robot_file import Module
@@ -80,9 +81,6 @@ def _port_file(board: NativeBoard, name: str) -> Path:
 def _render(template: Path, **values: object) -> str:
     text = read_text(template)
     try:
-        compiled: Template = Template(
-            text, undefined=StrictUndefined, trim_blocks=True, keep_trailing_newline=True
-        )
-        return compiled.render(values)
+        return jinja_environment().from_string(text).render(values)
     except TemplateError as error:
         raise InputError(f"{template}: {error}") from error

@@ -11,9 +11,8 @@ from tempfile import TemporaryDirectory
 
 import serial
 
-from ...codegen.micropython.render import COMMENT_FORM
 from ...common.errors import DeviceError
-from ...common.stamp import is_untouched
+from ...common.owned_files import is_untouched
 from ..builders.micropython import CONFIG, MAIN
 from ..image import Image
 from .process import run_flasher
@@ -58,7 +57,7 @@ def survey(place: Place) -> Contents:
         names, main, module = ast.literal_eval(answer.strip().splitlines()[-1])
     except (ValueError, SyntaxError, IndexError, TypeError) as error:
         raise DeviceError(f"cannot list the files on {place.port}: it said {answer[-200:]!r}") from error
-    return Contents(names, main is not None and not is_untouched(main, COMMENT_FORM), module)
+    return Contents(names, main is not None and not is_untouched(main), module)
 
 
 def write(place: Place, image: Image) -> None:

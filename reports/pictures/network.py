@@ -1,9 +1,7 @@
 """A controller as a picture: its data flow, beside its weights and its evolved topologies."""
 
-import io
 import math
 import textwrap
-import warnings
 from collections.abc import Sequence
 from typing import Any
 
@@ -20,15 +18,16 @@ from ...circuit.inspection import inspect
 from ...circuit.network import WEIGHT_BITS
 from ...common.text import printable
 from .diagram import Stage, Wiring, element_names, stages_of, wirings_of
+from .encoding import encoded, literal_text
 
-_STYLE = {"text.parse_math": False, "text.usetex": False, "font.size": 8, "svg.hashsalt": "evoflash"}
+_STYLE = {"font.size": 8, "svg.hashsalt": "evoflash"}
 _FILLS = {"input": "#e8e8e8", "dense": "#d6e6f5", "graph": "#d6e6f5", "delay": "#fde3bf"}
 _POSITIVE, _NEGATIVE, _DELAYED = "#b2182b", "#2166ac", "#d98200"
 _MOST_LABELS, _MOST_PANELS, _MOST_LINKS, _MOST_INCHES = 24, 16, 600, 40
 Point = tuple[float, float]
 
 
-def render(controller: Controller, kind: str, metadata: dict[str, str | None]) -> bytes:
+def render(controller: Controller, kind: str) -> bytes:
     inspection, circuit = inspect(controller), controller.circuit
     stages, wirings = stages_of(inspection), wirings_of(circuit)[:_MOST_PANELS]
     layers = [op for op in circuit.operations if isinstance(op, ops.Dense)][:_MOST_PANELS]
@@ -37,9 +36,7 @@ def render(controller: Controller, kind: str, metadata: dict[str, str | None]) -
     widths = [1.55 * (2 * max(across for across, _ in places) + 1) + 0.5, 7 if wirings else 2 + 2.2 * columns]
     heights = [4.5 * len(wirings), (1.6 if len(layers) > 4 else 2.2) * math.ceil(len(layers) / columns)]
     height = max(0.62 * (max(depth for _, depth in places) + 2), sum(heights))
-    content = io.BytesIO()
-    with rc_context(_STYLE), warnings.catch_warnings():  # type: ignore[arg-type]
-        warnings.filterwarnings("ignore", "Glyph .* missing")
+    with rc_context(_STYLE), literal_text():  # type: ignore[arg-type]
         size = min(sum(widths), _MOST_INCHES), min(height, _MOST_INCHES)
         figure = Figure(figsize=size, layout="constrained")
         figure.suptitle(
@@ -56,8 +53,7 @@ def render(controller: Controller, kind: str, metadata: dict[str, str | None]) -
         if layers:
             bits = {signal.name: signal.fraction_bits for signal in inspection.signals}
             _weights(figure.add_subfigure(grid[1, 1]), layers, columns, bits, *element_names(circuit))
-        figure.savefig(content, format=kind, dpi=100, metadata=metadata)
-    return content.getvalue()
+        return encoded(figure, kind, dpi=100)
 
 
 def _label(text: str, width: int = 24) -> str:

@@ -10,30 +10,24 @@ from PIL import Image
 
 from ...circuit.controller import Controller
 from ...circuit.interpreter.machine import Machine
-from ...common.files import PathLike, write_atomically
+from ...common.files import PathLike
 from ...evolve.analysis.evaluate import evaluator_of
 from ...evolve.analysis.robustness import Robustness
 from ...evolve.robot.task import Task, blaming_the_task
 from ...evolve.run.resumable import EvolveResult
-from .save import picture_format
+from .encoding import encoded
+from .save import prepare_picture, save_picture
 
 FRAMES, FRAME_SECONDS = 250, 0.05
 
 
-def save_figure(figure: Figure, path: Path, metadata: dict[str, str | None] | None = None) -> Path:
-    content = io.BytesIO()
-    figure.savefig(content, format=path.suffix[1:].lower() or "png", dpi=110, metadata=metadata)
-    write_atomically(path, content.getvalue())
-    return path
-
-
-def fitness_curve(result: EvolveResult, path: Path) -> Path:
+def fitness_curve(result: EvolveResult) -> bytes:
     figure = Figure(figsize=(6.4, 3.6), layout="constrained")
     axes = figure.add_subplot(xlabel="evaluations", ylabel="best fitness", xlim=(0, result.evaluations))
     evaluations, fitness = zip(*result.records, (result.evaluations, result.records[-1][1]), strict=True)
     axes.step(evaluations, fitness, where="post")
     axes.grid(alpha=0.3)
-    return save_figure(figure, path)
+    return encoded(figure)
 
 
 def robustness_figure(result: Robustness) -> Figure:
@@ -59,17 +53,17 @@ def robustness_figure(result: Robustness) -> Figure:
 
 
 def plot_robustness(result: Robustness, path: PathLike) -> Path:
-    """Writes a .png or .svg. It replaces only a picture that it wrote itself."""
-    _, metadata = picture_format(Path(path), "evaluate")
-    return save_figure(robustness_figure(result), Path(path), metadata)
+    """Writes a .png or .svg. It replaces only an unedited picture of evoflash's."""
+    kind = prepare_picture(Path(path))
+    return save_picture(Path(path), encoded(robustness_figure(result), kind))
 
 
-def animation(controller: Controller, path: Path) -> list[Path]:
-    """The start of the first trial, in real time. Writes nothing for a task that cannot draw itself."""
+def animation(controller: Controller) -> bytes | None:
+    """A GIF of the start of the first trial, in real time. None for a task that cannot draw itself."""
     evaluator = evaluator_of(controller)
     task = evaluator.scenario.task
     if type(task).draw is Task.draw:
-        return []
+        return None
     episode = evaluator.report_episodes()[0]
     machine = Machine(controller.circuit, [0] * episode.modules)
     steps_a_frame = max(1, round(FRAME_SECONDS / controller.period))
@@ -96,5 +90,4 @@ def animation(controller: Controller, path: Path) -> list[Path]:
     content = io.BytesIO()
     milliseconds = round(1000 * steps_a_frame * controller.period)
     frames[0].save(content, "GIF", save_all=True, append_images=frames[1:], duration=milliseconds, loop=0)
-    write_atomically(path, content.getvalue())
-    return [path]
+    return content.getvalue()

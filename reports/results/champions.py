@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from ...circuit.controller import Controller
 from ...common.errors import EvoflashError, InputError
@@ -62,11 +61,8 @@ class Champions:
             return None
 
     def animation(self, controller: Controller | None, file: str) -> str | None:
-        if self.brief or controller is None:
-            return None
-        with TemporaryDirectory(prefix="evoflash-") as folder:
-            written = animation(controller, Path(folder) / file)
-            return self._page.picture(file, written[0].read_bytes()) if written else None
+        picture = None if self.brief or controller is None else animation(controller)
+        return self._page.picture(file, picture) if picture else None
 
     def _is_named(self, stored: str) -> bool:
         """The file may have moved, so only the class counts."""

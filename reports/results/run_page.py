@@ -20,7 +20,7 @@ from .page import Page
 MODULES_EITHER_WAY = 4
 
 
-def describe(
+def describe_run(
     folder: Path, page: Page, champions: Champions, progress: Progress
 ) -> tuple[str, dict[str, Any]]:
     finished = (folder / CONTROLLER).is_file()

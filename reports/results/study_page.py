@@ -20,7 +20,7 @@ from .statistics import can_be_significant, pairwise
 FAILURES_LISTED = 50
 
 
-def describe(
+def describe_study(
     folder: Path, page: Page, champions: Champions, progress: Progress
 ) -> tuple[str, dict[str, Any]]:
     design, runs = load_design(folder), load_runs(folder)

@@ -8,8 +8,8 @@ from typing import Any
 from ...circuit.controller import ControllerLike
 from ...common.errors import EvoflashError
 from ...common.files import PathLike
-from ...common.leftovers import Leftover, remove_ours
-from ...common.owned_files import leftover_outputs, outputs_among, record_outputs, write_outputs
+from ...common.leftovers import leftovers_recorded_in, remove_unedited
+from ...common.owned_files import Record
 lazy from ...hil.validate.harness import HilResult, hil
 lazy from .junit import junit
 lazy from .page import page
@@ -40,27 +40,18 @@ def withdraw_reports(folder: Path, cause: str) -> None:
 
 def keep_trace(result: HilResult, folder: Path) -> None:
     """Removes other controllers' traces, and records this one's so that it can be removed in its turn."""
-    remove_ours(_leftover_traces(folder, result.controller_hash), folder)
+    remove_unedited(leftovers_recorded_in([folder / TRACE_RECORD], result.controller_hash), folder)
     if result.trace:
-        record_outputs([Path(result.trace)], folder / TRACE_RECORD, result.controller_hash)
-
-
-def leftover_validations(folder: Path, current_hash: str) -> list[Leftover]:
-    reports = leftover_outputs([folder / name for name in REPORTS], folder / RECORD, current_hash)
-    return reports + _leftover_traces(folder, current_hash)
-
-
-def _leftover_traces(folder: Path, current_hash: str) -> list[Leftover]:
-    return leftover_outputs(sorted(folder.glob("trace-module-*.csv")), folder / TRACE_RECORD, current_hash)
+        Record(folder / TRACE_RECORD).adopt(folder / Path(result.trace).name, result.controller_hash)
 
 
 def _fail(folder: Path, cause: str) -> None:
-    # First, since one edited report makes every write refuse, which would leave the others as they were.
-    remove_ours(outputs_among((folder / name for name in REPORTS), folder / RECORD), folder)
+    # Remove the reports first: an edited one makes the write refuse, which would leave the others' PASS.
+    Record(folder / RECORD).remove(folder / name for name in REPORTS)
     _write(HilResult(failure=cause), folder)
 
 
 def _write(result: HilResult, folder: Path) -> None:
     texts = json.dumps(asdict(result), indent=1, allow_nan=False) + "\n", junit(result), page(result)
     files = {folder / name: text.encode(errors="replace") for name, text in zip(REPORTS, texts, strict=True)}
-    write_outputs(files, folder / RECORD, result.controller_hash)
+    Record(folder / RECORD).write(files, result.controller_hash)

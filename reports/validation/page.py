@@ -1,18 +1,15 @@
 """A validation as one HTML page that holds its own plots."""
 
-import base64
-import io
-import warnings
 from pathlib import Path
 
-import jinja2
 import numpy as np
-from matplotlib import rc_context
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from ...common.templates import jinja_environment
 from ...hil.validate.result import HilResult
 from ...hil.validate.trace import Trace
+from ..pictures.encoding import data_url, encoded, literal_text
 from .summary import timing_lines
 
 MOST_CHANNELS = 4
@@ -21,18 +18,12 @@ STEPS_BEFORE_A_MISMATCH = 60
 
 
 def page(result: HilResult) -> str:
-    with rc_context({"text.parse_math": False}), warnings.catch_warnings():  # a user's $ is no formula
-        warnings.filterwarnings("ignore", "Glyph .* missing from")
+    with literal_text():
         trace = result.recording.trace
-        outputs = _address(_outputs(result, trace)) if trace and len(trace.board) else None
-        times = _address(_times(result)) if result.timing and result.timing.link else None
+        outputs = data_url(encoded(_outputs(result, trace))) if trace and len(trace.board) else None
+        times = data_url(encoded(_times(result))) if result.timing and result.timing.link else None
     here = Path(__file__).parent
-    templates = jinja2.Environment(
-        loader=jinja2.FileSystemLoader([here, here.with_name("results")]),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-    )
+    templates = jinja_environment(here, here.with_name("results"))
     templates.filters["count"] = "{:,}".format
     return templates.get_template("validation.html.j2").render(
         title=f"Validation: {'PASS' if result.passed else 'FAIL'}",
@@ -82,9 +73,3 @@ def _times(result: HilResult) -> Figure:
     axes.grid(alpha=0.3)
     figure.legend(loc="outside right upper", frameon=False)
     return figure
-
-
-def _address(figure: Figure) -> str:
-    content = io.BytesIO()
-    figure.savefig(content, format="png", dpi=110)
-    return f"data:image/png;base64,{base64.b64encode(content.getvalue()).decode()}"

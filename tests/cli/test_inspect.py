@@ -85,10 +85,20 @@ def test_only_its_own_picture_is_replaced(recurrent, tmp_path, name):
     first = api.draw(recurrent, path).read_bytes()
     assert api.draw(recurrent, path).read_bytes() == first
     Image.new("L", (4, 4)).save(path, "PNG")
-    foreign = path.read_bytes()
-    with pytest.raises(api.InputError, match="was not drawn by"):
-        api.draw(recurrent, path)
-    assert path.read_bytes() == foreign
+    for users in (path.read_bytes(), first + b" "):
+        path.write_bytes(users)
+        with pytest.raises(api.InputError, match="not written by evoflash, or was edited"):
+            api.draw(recurrent, path)
+        assert path.read_bytes() == users
+    path.with_stem("link").symlink_to("nowhere")
+    with pytest.raises(api.InputError, match="symbolic link"):
+        api.draw(recurrent, path.with_stem("link"))
+
+
+def test_a_picture_of_0_2_0_is_kept_beside_the_new_one(recurrent, tmp_path):
+    (tmp_path / "net.svg").write_text("<svg><dc:title>evoflash inspect</dc:title></svg>")
+    api.draw(recurrent, tmp_path / "net.svg")
+    assert sorted(file.name for file in tmp_path.iterdir()) == ["net-earlier-1.svg", "net.svg"]
 
 
 def test_drawing_over_the_controller_is_refused(three_carts):

@@ -7,6 +7,7 @@ import pytest
 
 from evoflash import api
 from evoflash.common.errors import InputError
+from evoflash.common.owned_files import digest
 from evoflash.firmware.build import build_in_robot, build_module, build_robot
 from evoflash.firmware.hardware.robot_file import Module
 
@@ -108,9 +109,8 @@ def test_a_build_removes_another_boards_image_only_of_another_controller(
     first = api.build(OLD, tmp_path / "out", board=board)
     if not names_its_controller:
         (record,) = (tmp_path / "out").rglob("*.build.json")
-        document = json.loads(record.read_text())
-        del document["controller"]
-        record.write_text(json.dumps(document))
+        digests = [each for own in json.loads(record.read_text())["files"].values() for each in own]
+        record.write_text(json.dumps({"format": "evoflash-build", "version": 1, "sha256": digests}))
     api.build(OLD, tmp_path / "out", board=last)
     assert first.files[0].exists() == names_its_controller
     api.build(NEW, tmp_path / "out", board=last)
@@ -156,3 +156,47 @@ def test_an_edited_leftover_stops_a_build_or_an_export_and_is_named(tmp_path):
     with pytest.raises(InputError, match=r"another controller.*ef_config\.py"):
         api.build(NEW, tmp_path, board="arduino")
     assert files_in(tmp_path) == before
+
+
+@pytest.mark.parametrize("name", ["history.csv", "controller.json"])
+@pytest.mark.parametrize("linked", [False, True], ids=["edited", "linked"])
+def test_a_finished_run_moves_the_users_file_aside(out, name, linked, caplog):
+    mine = (out / name).read_bytes() + b"\n"
+    if linked:
+        (out / name).unlink()
+        (out / name).symlink_to(out.with_name("elsewhere"))
+    (out / name).write_bytes(mine)
+    result = api.evolve(EXPERIMENT, out, FURTHER)
+    kept = out / name.replace(".", "-earlier-1.")
+    assert files_in(out) == {*RUN_FILES, kept.name}
+    assert (kept.read_bytes(), kept.is_symlink()) == (mine, linked)
+    assert api.Controller.load(result.path).hash == result.controller.hash
+    assert kept.name in caplog.text
+
+
+@pytest.mark.parametrize("name", ["report.html", "report-figures/fitness.png"])
+def test_a_report_replaces_no_edited_page_or_figure(out, name):
+    edit(out / name)
+    with pytest.raises(InputError, match=f"{name} exists"):
+        api.report(out, brief=True)
+    assert (out / name).read_bytes().endswith(b"mine")
+
+
+def test_a_report_of_0_2_0_is_kept_beside_the_new_one(out):
+    (out / ".report.json").unlink()
+    (out / "report-figures/.written").write_text("fitness.png")
+    edit(out / "report.html")
+    api.report(out, brief=True)
+    assert {"report.html", "report-figures-earlier-1/fitness.png"} <= files_in(out)
+    assert (out / "report-earlier-1.html").read_bytes().endswith(b"mine")
+
+
+def test_a_record_cannot_name_a_file_outside_its_folder(tmp_path):
+    (tmp_path / "mine").write_text("mine")
+    (tmp_path / "out").mkdir()
+    files = {name: {digest(b"mine"): OLD.hash} for name in ("../mine", str(tmp_path / "mine"))}
+    (tmp_path / "out/uno.build.json").write_text(
+        json.dumps({"format": "evoflash-build", "version": 2, "files": files})
+    )
+    api.build(NEW, tmp_path / "out", board="micropython")
+    assert (tmp_path / "mine").exists()

@@ -126,6 +126,6 @@ def test_a_report_replaces_nothing_of_the_users(tmp_path, three_carts):
         report(tmp_path)
     shutil.copy(three_carts.path, tmp_path)
     (tmp_path / "report.html").write_text("mine")
-    with pytest.raises(InputError, match="not written by evoflash report"):
+    with pytest.raises(InputError, match="not written by evoflash"):
         report(tmp_path)
     assert (tmp_path / "report.html").read_text() == "mine"

@@ -4,8 +4,7 @@ import re
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from functools import cache, lru_cache
-from importlib import resources
-from pathlib import PurePath
+from pathlib import Path, PurePath
 from textwrap import shorten
 from types import CodeType
 from typing import Any, NamedTuple
@@ -19,6 +18,7 @@ from ....common.errors import EvoflashError, InputError
 from ....common.jit.compile import Native, check_indices_in, compile_native
 from ....common.jit.fingerprint import fingerprint
 from ....common.jit.vectors import call, offset
+from ....common.templates import jinja_environment
 from ...robot.dry_run import sample_step
 from ...robot.lint import is_built_in, looks_at_neighbours, place_of, place_of_name
 from ...robot.maths import clip, varied
@@ -206,5 +206,5 @@ def _code_of(source: str) -> CodeType:
 
 @cache
 def _template() -> jinja2.Template:
-    text = resources.files(__package__).joinpath("compiled.py.j2").read_text(encoding="utf-8")
-    return jinja2.Environment(undefined=jinja2.StrictUndefined).from_string(text)
+    templates = jinja_environment(Path(__file__).parent, trim_blocks=False, lstrip_blocks=False)
+    return templates.get_template("compiled.py.j2")

@@ -67,6 +67,7 @@ def test_a_run_resumes_to_the_circuit_and_fitness_of_an_unbroken_one(name, tmp_p
     result = go_on(folder)
     found = {"hash": result.controller.hash, "fitness": result.fitness, "module_steps": result.module_steps}
     assert found == UNBROKEN[name]
+    assert not [*folder.glob("controller-earlier-*"), *folder.glob("best-so-far*")]
 
 
 def test_a_finished_run_is_built_and_validated(tmp_path):

@@ -62,6 +62,18 @@ def test_only_what_is_missing_runs(tmp_path):
 
 
 @pytest.mark.usefixtures("in_process")
+def test_an_edited_controller_outlives_the_repeat_of_its_run(tmp_path):
+    out, file = tmp_path / "out", write_study(tmp_path)
+    study(file, out, seeds=1, only=["controller.hidden=2"])
+    [controller] = (out / "controllers").iterdir()
+    controller.write_text("mine")
+    (out / "runs.jsonl").unlink()
+    study(file, out, seeds=1, only=["controller.hidden=2"])
+    assert controller.with_stem(f"{controller.stem}-earlier-1").read_text() == "mine"
+    assert Controller.load(controller).hash == rows(out)[0]["hash"]
+
+
+@pytest.mark.usefixtures("in_process")
 def test_new_transfer_counts_need_no_new_evolution(tmp_path, monkeypatch):
     study(write_study(tmp_path), tmp_path / "out")
     monkeypatch.setattr("evoflash.evolve.study.job.Evolution", None)
