@@ -27,7 +27,9 @@ from .hil.flash import choose_flashers, flash_images
 from .hil.validate.assignment import check_port_count
 from .hil.validate.harness import HilResult, hil
 from .reports.validation import keep_trace
-lazy from .reports.pictures.run import animation, fitness_curve
+lazy from .reports.pictures.encoding import encoded
+lazy from .reports.pictures.run import animation
+lazy from .reports.results.figures import history_figure
 
 
 @dataclass(frozen=True)
@@ -86,10 +88,11 @@ def run(
 
 
 def _draw(evolution: EvolveResult, folder: Path) -> list[Path]:
-    """A picture of the user's is no reason to stop the run, so it gets a note."""
+    """Draws the fitness curve and the animation. A user's picture in their place stays, and gets a note."""
+    curve = encoded(history_figure(evolution.records, evolution.evaluations), dpi=135)
     record, files = Record(folder / ".pictures.json"), {}
     for name, picture in {
-        FITNESS_CURVE: fitness_curve(evolution),
+        FITNESS_CURVE: curve,
         ANIMATION: animation(evolution.controller),
     }.items():
         if picture and record.may_write(folder / name, picture):
@@ -101,7 +104,7 @@ def _draw(evolution: EvolveResult, folder: Path) -> list[Path]:
 
 
 def _instructions(controller: Controller, image: Image, validation: HilResult) -> int | None:
-    """The validation has counted them already, unless it failed or the boards' clocks were real."""
+    """The worst step's instructions. The validation has the count, unless it failed or had real clocks."""
     devices = validation.timing.devices if validation.timing else []
     counted = (device.estimated_instructions for device in devices)
     return next(filter(None, counted), None) or worst_step_instructions(controller, image)

@@ -11,12 +11,9 @@ import typer
 
 from ..common.errors import DeviceError, EvoflashError
 from ..common.interrupts import end_a_stuck_task_at_the_second_ctrl_c
-from .commands import controller as commands_controller
-from .commands import device as commands_device
-from .commands import study as commands_study
-from .commands import task as commands_task
+from .commands import controller, device, study, task
 
-_OBJECTS_BETWEEN_COLLECTIONS = 50_000  # imports make many objects and little garbage
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000  # collect seldom: imports make many objects and little garbage
 
 app = typer.Typer(
     help="Evolve neural controllers in fixed point, and flash them bit for bit.",
@@ -25,10 +22,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-app.add_typer(commands_task.app)
-app.add_typer(commands_controller.app)
-app.add_typer(commands_device.app)
-app.add_typer(commands_study.app)
+for commands in (task, controller, device, study):
+    app.add_typer(commands.app)
 
 
 def _print_version(wanted: bool) -> None:
@@ -50,12 +45,12 @@ def main() -> None:
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     end_a_stuck_task_at_the_second_ctrl_c(str(Path(__file__).parents[1] / "evolve" / "engine"))
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # a console may lack the letters of a name
+        sys.stdout.reconfigure(errors="backslashreplace")  # escape the letters that a console lacks
     try:
         app(prog_name="evoflash")
     except SystemExit as ending:
-        if ending.code not in (0, 1):  # 0 and 1 are verdicts
-            commands_device.withdraw_unearned_pass(sys.argv[1:])
+        if ending.code not in (0, 1):  # the command ended without a verdict of PASS or FAIL
+            device.withdraw_unearned_pass(sys.argv[1:])
         raise
     except EvoflashError as error:
         print(f"error: {error}", file=sys.stderr)
@@ -68,6 +63,6 @@ def main() -> None:
 
 
 def _skip_the_collections_at_exit() -> None:
-    """They are a quarter of a short command's time, but only they close a file that a user's task left open."""
+    """Saves a quarter of a short command's time. Not after a user's code, whose open files a collection closes."""
     if not any(name.startswith(("evoflash_task_", "gymnasium")) for name in list(sys.modules)):
         gc.freeze()

@@ -9,15 +9,18 @@ from ..common.errors import InputError
 from ..common.files import PathLike, suggest, write_atomically
 from ..common.leftovers import leftover_exports, remove_all
 from ..common.owned_files import check_stamp
-from .arduino import render as arduino
-from .c import render as c
+from .arduino.render import render_library
+from .c.render import render_c_plan
 from .c.self_test import golden_vectors
 from .c.tune import check_goal
-from .micropython import render as micropython
+from .micropython.render import render_plan
 from .plan.lower import specialise
 from .plan.stages import Plan
+from .rendering import render_source
 
 TARGETS = ("c", "micropython", "arduino")
+_MAX_C_TABLE_ENTRIES = 8191  # of a folded circuit: an AVR has no array of 32 KB
+_MAX_MICROPYTHON_TABLE_ENTRIES = 8192  # up to 32 KB of heap
 
 
 def render_c(
@@ -26,24 +29,24 @@ def render_c(
     """The texts of `NAME.h` and `NAME.c`, by file name."""
     plan = c_plan(controller, optimize)
     golden = golden_vectors(controller.circuit) if self_test else None
-    return c.render_plan(plan, controller, name, optimize, golden)
+    return render_c_plan(plan, controller, name, optimize, golden)
 
 
 def render_micropython(controller: Controller, name: str, viper: bool = False) -> dict[str, str]:
     """The text of `NAME.py`, by file name. With `viper` it needs a port that has the native emitter."""
-    return micropython.render_plan(micropython_plan(controller), controller, name, viper)
+    return render_plan(micropython_plan(controller), controller, name, viper)
 
 
 def c_plan(controller: Controller, optimize: str) -> Plan:
     check_goal(optimize)
-    plan = _fastest_plan(controller.circuit, c.MAX_TABLE_ENTRIES)
+    plan = _fastest_plan(controller.circuit, _MAX_C_TABLE_ENTRIES)
     if optimize == "speed":
         return plan
     return min(plan, specialise(controller.circuit), key=lambda each: each.table_bytes)
 
 
 def micropython_plan(controller: Controller) -> Plan:
-    return _fastest_plan(controller.circuit, micropython.MAX_TABLE_ENTRIES)
+    return _fastest_plan(controller.circuit, _MAX_MICROPYTHON_TABLE_ENTRIES)
 
 
 def _fastest_plan(circuit: Circuit, most_table_entries: int) -> Plan:
@@ -80,9 +83,9 @@ def export(
             loaded, name, optimize="speed" if optimize is None else optimize, self_test=self_test
         )
     if target == "c":
-        texts |= c.render_cmake(name)
+        texts |= {f"{name}.cmake": render_source("library.cmake", name)}
     if target == "arduino":
-        texts = arduino.render_library(texts, loaded, name)
+        texts = render_library(texts, loaded, name)
     files = {Path(out) / file: text for file, text in texts.items()}
     for path in files:
         check_stamp(path)

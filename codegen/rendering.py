@@ -1,22 +1,39 @@
-"""The targets' templates, and users' text made safe for their comments."""
+"""Renders a target's template as a stamped source, with users' text made safe for its comments."""
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
-import jinja2
-
+from ..circuit import arithmetic, network
+from ..circuit.channels import Channel
+from ..common.owned_files import stamped
 from ..common.templates import jinja_environment
+from ..common.text import aligned
 
 _BREAKS_A_COMMENT = re.compile(r"(?<=\*)(?=/)|(?<=/)(?=\*)|(?<=\?)(?=\?)")
 
 
-def templates(target: str) -> jinja2.Environment:
-    environment = jinja_environment(Path(__file__).parent / target / "templates")
-    environment.filters["comment"] = comment
-    return environment
+def render_source(template: str, name: str, **values: object) -> str:
+    """`template` is its file's name less the `.j2`, and `name` is the export's."""
+    text = _TEMPLATES.get_template(f"{template}.j2").render(values, name=name, NAME=name.upper())
+    return stamped(text, template)
 
 
-def comment(text: str) -> str:
+def _comment(text: str) -> str:
     """One line that cannot end or nest a comment, form a trigraph or splice lines."""
     visible = "".join(c if c.isprintable() and c != "\\" else f"<U+{ord(c):04X}>" for c in text)
     return _BREAKS_A_COMMENT.sub(" ", visible)
+
+
+def _channel_rows(channels: Sequence[Channel]) -> list[str]:
+    """The table of channels in a source's opening comment."""
+    rows: list[tuple[str, ...]] = [("", "name", "raw range", "safe", "scale", "offset", "unit")]
+    for index, channel in enumerate(channels):
+        numbers = (f"{channel.low}..{channel.high}", channel.safe, channel.scale, channel.offset)
+        rows.append((str(index), _comment(channel.name), *map(str, numbers), _comment(channel.unit)))
+    return aligned(rows)
+
+
+_TEMPLATES = jinja_environment(*Path(__file__).parent.glob("*/templates"))
+_TEMPLATES.filters["comment"] = _comment
+_TEMPLATES.globals |= {"arithmetic": arithmetic, "network": network, "channel_rows": _channel_rows}

@@ -15,11 +15,11 @@ from threadpoolctl import threadpool_limits
 
 @contextmanager
 def children_deaf_to_ctrl_c() -> Iterator[None]:
-    """A child inherits the mask, so it prints no traceback even while it starts."""
+    """Blocks SIGINT while children start. They inherit the mask, so that Ctrl-C gives no traceback there."""
     if sys.platform == "win32":
         yield
         return
-    resource_tracker.ensure_running()  # starting it later would lift the mask
+    resource_tracker.ensure_running()  # now, since the tracker's start unblocks SIGINT
     before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
     try:
         yield

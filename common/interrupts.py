@@ -17,7 +17,7 @@ _STUCK = "stopped: the task's reset, sense or step did not return; look for a lo
 
 @contextmanager
 def ctrl_c_put_off(would_be_lost: Callable[[FrameType], bool]) -> Iterator[None]:
-    """A Ctrl-C that lands in such a frame is sent again a moment later."""
+    """Sends a Ctrl-C again a moment later if it lands in a frame that would drop the exception."""
 
     def interrupt(number: int, frame: FrameType | None) -> None:
         if frame is None or not would_be_lost(frame):
@@ -36,7 +36,7 @@ def ctrl_c_put_off(would_be_lost: Callable[[FrameType], bool]) -> Iterator[None]
 
 
 def end_a_stuck_task_at_the_second_ctrl_c(engine_folder: str) -> None:
-    """For the command line. Python cannot raise into an endless loop in compiled code, so a thread watches."""
+    """Starts a thread that ends the process, since Python cannot raise into an endless loop in compiled code."""
     listener, sender = socket.socketpair()
     sender.setblocking(False)
     signal.set_wakeup_fd(sender.detach(), warn_on_full_buffer=False)

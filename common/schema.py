@@ -25,7 +25,7 @@ def validate[Model: BaseModel](
     try:
         return model.model_validate({key: value for key, value in data.items() if key not in beside})
     except ValidationError as error:
-        # A misspelt key also shows up as a missing one; the misspelling is the cause.
+        # Report an unknown key first: a misspelt key also shows up as a missing one.
         fault = min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
         path = [str(part) for part in fault["loc"] if not _UNION_MEMBER.fullmatch(str(part))]
         key = ".".join([place, *path] if place else path)

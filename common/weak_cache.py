@@ -1,4 +1,4 @@
-"""A cache for what follows from a topology or a wiring. Relatives share those, and large ones must not pile up."""
+"""A cache with weak keys, for what is derived from a topology that related genomes share."""
 
 from collections.abc import Callable
 from weakref import WeakKeyDictionary

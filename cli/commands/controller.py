@@ -1,5 +1,6 @@
 """The commands that make, study and export a controller."""
 
+from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
@@ -17,9 +18,9 @@ from ..options import (
     Threads,
     with_task,
 )
-from ..output import task as display_task
-from ..output import terminal as display
-from ..output.run import show_run
+from ..output import terminal
+from ..output.run import show_evolution, show_run
+from ..output.task import show_inspection, show_robustness
 lazy from ...circuit.controller import Controller
 lazy from ...codegen.export import export
 lazy from ...evolve.analysis.evaluate import evaluate
@@ -45,7 +46,7 @@ def run_command(
     as_json: AsJson = False,
 ) -> None:
     """Evolve, export, build, and validate on emulated boards, or flash each --port and validate there."""
-    with display.progress() as report:
+    with terminal.progress() as report:
         result = run(
             experiment, out, overrides or (), board=board, ports=ports or (), threads=threads, progress=report
         )
@@ -62,9 +63,9 @@ def evolve_command(
     as_json: AsJson = False,
 ) -> None:
     """Evolve DIR/controller.json. The same command again resumes."""
-    with display.progress() as report:
+    with terminal.progress() as report:
         result = evolve(experiment, out, overrides or (), threads=threads, progress=report)
-    display.evolution(result, as_json)
+    show_evolution(result, as_json)
 
 
 @app.command("evaluate")
@@ -81,18 +82,15 @@ def evaluate_command(
 ) -> None:
     """Score a controller again, or under growing noise, delay and other disturbances."""
     if not (sweep or out):
-        with display.progress():
+        with terminal.progress():
             evaluation = evaluate(controller, with_task(overrides, task), threads=threads)
-        display.evaluation(evaluation, as_json)
+        terminal.show(asdict(evaluation), [("fitness", repr(evaluation.fitness))], as_json)
         return
     if out:
-        prepare_picture(out)  # a wrong name should not wait for the sweeps
-    with display.progress() as report:
+        prepare_picture(out)  # refuse a wrong name now, not after the sweeps
+    with terminal.progress() as report:
         result = robustness(controller, with_task(overrides, task), threads=threads, progress=report)
-    written = []
-    if out:
-        written.append(plot_robustness(result, out))
-    display_task.robustness(result, written, as_json)
+    show_robustness(result, [plot_robustness(result, out)] if out else [], as_json)
 
 
 @app.command("replay")
@@ -105,7 +103,7 @@ def replay_command(
 ) -> None:
     """Run one module from reset on rows of inputs, and print its outputs as CSV."""
     loaded = Controller.load(controller)
-    display.table([channel.name for channel in loaded.interface.outputs], replay(loaded, inputs), as_json)
+    terminal.table([channel.name for channel in loaded.interface.outputs], replay(loaded, inputs), as_json)
 
 
 @app.command("inspect")
@@ -122,12 +120,9 @@ def inspect_command(
     as_json: AsJson = False,
 ) -> None:
     """Show a controller's channels, signals, proven ranges, operation counts and network."""
-    loaded, written, used = Controller.load(controller), [], None
-    if measure or task or overrides:
-        used = usage(loaded, with_task(overrides, task))
-    if picture is not None:
-        written.append(draw(loaded, picture))
-    display_task.inspection(loaded, used, written, as_json)
+    loaded = Controller.load(controller)
+    used = usage(loaded, with_task(overrides, task)) if measure or task or overrides else None
+    show_inspection(loaded, used, [draw(loaded, picture)] if picture else [], as_json)
 
 
 @app.command("export")
@@ -151,4 +146,4 @@ def export_command(
     files = export(
         controller, out, target=target, name=name, viper=viper, optimize=optimize, self_test=self_test
     )
-    display.files(files, as_json)
+    terminal.files(files, as_json)

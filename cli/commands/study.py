@@ -8,7 +8,7 @@ import typer
 
 from ...common.text import printable
 from ..options import AsJson, Out, Overrides, TaskFile
-from ..output import terminal as display
+from ..output import terminal
 lazy from ...evolve.study.runner import StudyResult, study
 lazy from ...reports.results import report
 
@@ -37,7 +37,7 @@ def study_command(
     as_json: AsJson = False,
 ) -> None:
     """Run a grid of experiments over many seeds. The same command again runs what is missing."""
-    with display.progress() as progress:
+    with terminal.progress() as progress:
         result = study(
             source,
             out,
@@ -48,7 +48,7 @@ def study_command(
             scheduler=scheduler,
             progress=progress,
         )
-    display.show(asdict(result), _study_lines(result), as_json)
+    terminal.show(asdict(result), _study_lines(result), as_json)
     raise typer.Exit(1 if result.failures else 0)
 
 
@@ -60,17 +60,14 @@ def report_command(
     as_json: AsJson = False,
 ) -> None:
     """Write DIR/report.html, one self-contained page, and its figures as files."""
-    with display.progress() as progress:
+    with terminal.progress() as progress:
         result = report(folder, task=task, brief=brief, progress=progress)
-    lines = [("left out", note) for note in result.left_out]
-    lines += [
-        ("wrote", str(result.page)),
-        ("", f"{len(result.figures)} figure(s) beside it, in report-figures"),
-    ]
-    display.show(asdict(result), lines, as_json)
+    figures = f"{len(result.figures)} figure(s) beside it, in report-figures"
+    lines = [*(("left out", note) for note in result.left_out), ("wrote", str(result.page)), ("", figures)]
+    terminal.show(asdict(result), lines, as_json)
 
 
-def _study_lines(result: StudyResult) -> display.Lines:
+def _study_lines(result: StudyResult) -> terminal.Lines:
     lines = [
         ("finished", f"{result.finished:,} of {result.runs:,} runs; {result.ran:,} ran now"),
         ("cost", f"{result.cpu_seconds:,.0f} CPU seconds in all"),

@@ -6,8 +6,8 @@ from typing import Annotated
 import typer
 
 from ..options import AsJson, ExperimentFile, Overrides
-from ..output import task as display_task
-from ..output import terminal as display
+from ..output import terminal
+from ..output.task import show_check
 lazy from ...evolve.analysis.check import check
 lazy from ...evolve.experiment.starter import init
 
@@ -22,12 +22,12 @@ def init_command(
     as_json: AsJson = False,
 ) -> None:
     """Write a commented starter experiment, and my_robot.py beside it."""
-    display.files(init(path), as_json)
+    terminal.files(init(path), as_json)
 
 
 @app.command("check")
 def check_command(experiment: ExperimentFile, overrides: Overrides = None, as_json: AsJson = False) -> None:
     """Look for the usual mistakes in an experiment's task."""
     result = check(experiment, overrides or ())
-    display_task.check(result, as_json)
+    show_check(result, as_json)
     raise typer.Exit(0 if result.passed else 1)

@@ -7,9 +7,9 @@ from ...circuit.arithmetic import ONE
 from ...circuit.channels import Channel
 from ...circuit.circuit import Circuit
 from ...circuit.inspection import Inspection, SignalSummary
-from ...circuit.network import WEIGHT_BITS, Network
+from ...circuit.network import WEIGHT_BITS
 from ...common.text import aligned, printable
-from ...reports.pictures.diagram import Stage, operation_text, stages_of, wirings_of
+from ...reports.pictures.diagram import Block, LabelledNetwork, blocks_of, networks_of, operation_text
 
 _LINKS_LISTED = 6
 
@@ -28,8 +28,8 @@ def describe(found: Inspection, circuit: Circuit) -> str:
         sections.append(aligned([header, *map(_channel_row, channels)]))
     header = ["signal", "operation", "size", "format", "proven range", "multiplies", "activations", "state"]
     sections.append(aligned([header, *map(_signal_row, found.signals)]))
-    sections.append(_flow_lines(stages_of(found)))
-    sections += [_network_lines(own.network, own.inputs, own.outputs) for own in wirings_of(circuit)]
+    sections.append(_flow_lines(blocks_of(found)))
+    sections += map(_network_lines, networks_of(circuit))
     return "\n\n".join("\n".join(lines) for lines in sections)
 
 
@@ -45,15 +45,15 @@ def _signal_row(s: SignalSummary) -> list[str]:
     return [s.name, operation_text(s), str(s.size), form, f"{low:.5g}..{high:.5g}", *counts]
 
 
-def _flow_lines(stages: Sequence[Stage]) -> list[str]:
-    """A rail runs down from a stage (o) to its readers (+); a * reads a rail and takes it over."""
+def _flow_lines(blocks: Sequence[Block]) -> list[str]:
+    """Draws the data flow. A rail runs down from a block (o) to its readers (+); a * reads a rail and takes it over."""
     last_reader = {
-        source: index for index, stage in enumerate(stages) if not stage.is_delay for source in stage.sources
+        source: index for index, block in enumerate(blocks) if not block.is_delay for source in block.sources
     }
     rails: list[int | None] = []
     pictures = []
-    for index, stage in enumerate(stages):
-        sources = () if stage.is_delay else stage.sources
+    for index, block in enumerate(blocks):
+        sources = () if block.is_delay else block.sources
         marks = [" " if rail is None else "+" if rail in sources else "|" for rail in rails]
         rails = [None if rail is None or last_reader[rail] == index else rail for rail in rails]
         ended = [lane for lane, mark in enumerate(marks) if mark == "+" and rails[lane] is None]
@@ -66,18 +66,19 @@ def _flow_lines(stages: Sequence[Stage]) -> list[str]:
         touched = [column for column, mark in enumerate(row) if mark in "+o*"]
         first, end = touched[0], touched[-1]
         pictures.append((row[:first] + row[first:end].replace(" ", "-") + row[end:]).rstrip())
-    width, title_width = max(map(len, pictures)), max(len(stage.title) for stage in stages)
+    width, title_width = max(map(len, pictures)), max(len(block.title) for block in blocks)
     lines = []
-    for picture, stage in zip(pictures, stages, strict=True):
-        steps = stage.steps
-        if stage.is_delay:
-            steps[0] = f"{printable(stage.signals[0].sources[0])} of the step before"
-        lines.append(f"{picture:<{width}}  {stage.title:<{title_width}}  {' > '.join(steps)}".rstrip())
+    for picture, block in zip(pictures, blocks, strict=True):
+        steps = block.steps
+        if block.is_delay:
+            steps[0] = f"{printable(block.signals[0].sources[0])} of the step before"
+        lines.append(f"{picture:<{width}}  {block.title:<{title_width}}  {' > '.join(steps)}".rstrip())
     return lines
 
 
-def _network_lines(network: Network, inputs: Sequence[str], outputs: Sequence[str]) -> list[str]:
+def _network_lines(graph: LabelledNetwork) -> list[str]:
     """A graph's nodes with their strongest links. ' marks the step before, and ~ a modulatory link."""
+    _, network, inputs, outputs = graph
     names = [*map(printable, inputs), *(f"n{index}" for index in range(len(network.nodes)))]
     lines = []
     for index, node in enumerate(network.nodes):

@@ -1,21 +1,28 @@
-"""What the main job prints."""
+"""What `evolve` and `run` print."""
 
 from dataclasses import asdict
+from typing import Any
 
+from ...common.text import printable
 from ...reports.validation.summary import verdict_lines
 from .task import clipping_lines, margin_lines
-from .terminal import evolution_data, evolution_lines, file_lines, image_lines, show
+from .terminal import Lines, file_lines, image_lines, show
+lazy from ...evolve.run.resumable import EvolveResult
 lazy from ...pipeline import RunResult
 
 
+def show_evolution(result: EvolveResult, as_json: bool) -> None:
+    show(_evolution_data(result), [*_evolution_lines(result), *file_lines([result.path])], as_json)
+
+
 def show_run(result: RunResult, as_json: bool) -> None:
-    data = asdict(result.validation) | evolution_data(result.evolution)
+    data = asdict(result.validation) | _evolution_data(result.evolution)
     data |= {"flash_bytes": result.image.flash_bytes, "ram_bytes": result.image.ram_bytes}
     data |= {"instructions_per_step": result.instructions_per_step, "files": result.files}
     data |= {"robustness": asdict(result.margins), "clipping_sensors": result.usage.clipping_sensors}
     count = result.instructions_per_step
     lines = [
-        *evolution_lines(result.evolution),
+        *_evolution_lines(result.evolution),
         *margin_lines(result.margins),
         *clipping_lines(result.usage),
         *image_lines(result.image),
@@ -24,3 +31,18 @@ def show_run(result: RunResult, as_json: bool) -> None:
         *file_lines(result.files),
     ]
     show(data, lines, as_json)
+
+
+def _evolution_data(result: EvolveResult) -> dict[str, Any]:
+    data = {key: value for key, value in vars(result).items() if key not in ("controller", "path", "records")}
+    return data | {"controller": result.path}
+
+
+def _evolution_lines(result: EvolveResult) -> Lines:
+    outcome, nudged = f"{result.fitness:.6g}{', solved' if result.solved else ''}", result.nudged_fitness
+    lines = {"fitness": f"{outcome} after {result.evaluations:,} evaluations in {result.seconds:.1f} s"}
+    if nudged is not None and float(f"{nudged:.4g}") < float(f"{result.fitness:.4g}"):
+        lines["nudged"] = f"fitness {nudged:.4g} from starts a hair off; reality.vary_start trains for that"
+    if result.non_finite:
+        lines["not finite"] = f"{result.non_finite:,} evaluations met a NaN or an infinity, and ranked last"
+    return [*lines.items(), *(("note", printable(note)) for note in result.notes)]

@@ -5,7 +5,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from ...common.text import aligned, printable
-from .terminal import Lines, files, show
+from .terminal import Lines, show
 lazy from ...circuit.controller import Controller
 lazy from ...circuit.inspection import inspect
 lazy from ...evolve.analysis.check import CheckResult
@@ -16,12 +16,12 @@ lazy from .inspection import describe
 _SENSORS_NAMED = 4
 
 
-def check(result: CheckResult, as_json: bool) -> None:
+def show_check(result: CheckResult, as_json: bool) -> None:
     lines: Lines = [(finding.severity, finding.message) for finding in result.findings]
     show(asdict(result), [*lines, ("check", "no mistakes found" if result.passed else "FAIL")], as_json)
 
 
-def robustness(result: Robustness, written: Sequence[Path], as_json: bool) -> None:
+def show_robustness(result: Robustness, written: Sequence[Path], as_json: bool) -> None:
     if as_json:
         show(asdict(result) | {"files": written}, (), as_json)
         return
@@ -36,12 +36,13 @@ def robustness(result: Robustness, written: Sequence[Path], as_json: bool) -> No
     width = max(map(len, rows))
     print(f"fitness  {result.fitness!r}, with the experiment's own levels (*)")
     print("\n".join(aligned([row + [""] * (width - len(row)) for row in rows])))
-    if written:
-        print()
-        files(written, as_json)
+    for file in written:
+        print(f"\nwrote  {file}")
 
 
-def inspection(controller: Controller, used: Usage | None, written: Sequence[Path], as_json: bool) -> None:
+def show_inspection(
+    controller: Controller, used: Usage | None, written: Sequence[Path], as_json: bool
+) -> None:
     found = inspect(controller)
     if as_json:
         channels = {key: [own.model_dump() for own in getattr(found, key)] for key in ("inputs", "outputs")}
@@ -50,9 +51,8 @@ def inspection(controller: Controller, used: Usage | None, written: Sequence[Pat
     print(describe(found, controller.circuit))
     if used:
         print(f"\n{_usage_text(used)}")
-    if written:
-        print()
-        files(written, as_json)
+    for file in written:
+        print(f"\nwrote  {file}")
 
 
 def _usage_text(found: Usage) -> str:

@@ -17,11 +17,8 @@ lazy from rich import progress as bars
 lazy from rich.console import Console
 
 from ...common.progress import Progress
-from ...common.text import printable
 from ...reports.validation.summary import summary_lines
 lazy from ...common.files import spreadsheet_text
-lazy from ...evolve.analysis.evaluate import Evaluation
-lazy from ...evolve.run.resumable import EvolveResult
 lazy from ...firmware.image import Image, NativeImage
 lazy from ...hil.validate.harness import HilResult
 
@@ -70,7 +67,7 @@ class _Log:
         if stage != self._stage or time.monotonic() >= self._due:
             self._stage, self._due = stage, time.monotonic() + _SECONDS_BETWEEN_LOG_LINES
             count = f"{done:,} of {total:,}" if total else ""
-            with suppress(OSError):  # a closed log must not end the work
+            with suppress(OSError):  # go on working if standard error is closed
                 print("  ".join(part for part in (stage, count, note) if part), file=sys.stderr)
 
 
@@ -87,20 +84,12 @@ def table(header: Sequence[str], rows: NDArray[np.int32], as_json: bool) -> None
         show({"channels": header, "rows": rows.tolist()}, (), as_json)
         return
     if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
-        sys.stdout.reconfigure(encoding="utf-8")  # a saved table keeps its names, whatever the console has
+        sys.stdout.reconfigure(encoding="utf-8")  # a redirected table is UTF-8, whatever the console has
     csv.writer(sys.stdout, lineterminator="\n").writerow(map(spreadsheet_text, header))
     line = ",".join(["%d"] * len(header)) + "\n"
     for first in range(0, len(rows), _ROWS_PRINTED_AT_ONCE):
         block = rows[first : first + _ROWS_PRINTED_AT_ONCE]
         sys.stdout.write(line * len(block) % tuple(block.ravel().tolist()))
-
-
-def evaluation(result: Evaluation, as_json: bool) -> None:
-    show(asdict(result), [("fitness", repr(result.fitness))], as_json)
-
-
-def evolution(result: EvolveResult, as_json: bool) -> None:
-    show(evolution_data(result), [*evolution_lines(result), *file_lines([result.path])], as_json)
 
 
 def image(built: Image, as_json: bool) -> None:
@@ -116,42 +105,8 @@ def validation(result: HilResult, reports: Sequence[Path], as_json: bool) -> Non
     show(asdict(result) | {"files": reports}, [*summary_lines(result), *file_lines(reports)], as_json)
 
 
-def _list_lines(label: str, items: Sequence[object]) -> Lines:
-    return [("" if index else label, str(item)) for index, item in enumerate(items)]
-
-
 def file_lines(paths: Sequence[Path]) -> Lines:
-    return _list_lines("wrote", paths)
-
-
-def evolution_data(result: EvolveResult) -> dict[str, Any]:
-    keys = (
-        "fitness",
-        "nudged_fitness",
-        "solved",
-        "evaluations",
-        "module_steps",
-        "non_finite",
-        "seconds",
-        "notes",
-    )
-    return {key: getattr(result, key) for key in keys} | {"controller": result.path}
-
-
-def evolution_lines(result: EvolveResult) -> Lines:
-    outcome = f"{result.fitness:.6g}{', solved' if result.solved else ''}"
-    lines = [("fitness", f"{outcome} after {result.evaluations:,} evaluations in {result.seconds:.1f} s")]
-    if (nudged := result.nudged_fitness) is not None and float(f"{nudged:.4g}") < float(
-        f"{result.fitness:.4g}"
-    ):
-        lines.append(
-            ("nudged", f"fitness {nudged:.4g} from starts a hair off; reality.vary_start trains for that")
-        )
-    if result.non_finite:
-        lines.append(
-            ("not finite", f"{result.non_finite:,} evaluations met a NaN or an infinity, and ranked last")
-        )
-    return [*lines, *(("note", printable(note)) for note in result.notes)]
+    return [("" if index else "wrote", str(path)) for index, path in enumerate(paths)]
 
 
 def image_lines(built: Image) -> Lines:
@@ -162,10 +117,6 @@ def image_lines(built: Image) -> Lines:
             ("flash", f"{built.flash_bytes:,} bytes in {len(built.files)} files for {built.board}"),
             ("RAM", f"{built.ram_bytes:,} bytes of arrays, besides the interpreter and the code"),
         ]
-    return [
-        (
-            "flash",
-            f"{built.flash_bytes:,} of {built.flash_capacity:,} bytes on {built.board}, made for {built.optimize}",
-        ),
-        ("RAM", f"{built.ram_bytes:,} of {built.ram_capacity:,} bytes, stack included"),
-    ]
+    flash = f"{built.flash_bytes:,} of {built.flash_capacity:,} bytes on {built.board}"
+    ram = f"{built.ram_bytes:,} of {built.ram_capacity:,} bytes"
+    return [("flash", f"{flash}, made for {built.optimize}"), ("RAM", f"{ram}, stack included")]

@@ -1,4 +1,4 @@
-"""What may stand in C source: names."""
+"""Which names a C export can have, and the macros for its channels."""
 
 import re
 
@@ -24,7 +24,7 @@ uchar wchar wctype
 
 
 def check_name(name: str) -> None:
-    """The name starts every symbol and names the files."""
+    """Refuses a name that cannot start every C symbol and name the files."""
     if not re.fullmatch("[A-Za-z_][A-Za-z0-9_]*", name):
         reason = "is not a C identifier: use letters, digits and underscores, and start with a letter"
     elif "__" in f"_{name}_":

@@ -4,17 +4,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import ClassVar, assert_never
 
-from ...circuit import arithmetic, network
 from ...circuit.controller import Controller
-from ...common.owned_files import stamped
-from ..channel_table import channel_rows
 from ..plan.stages import OPERATORS, Array, Call, Element, Expression, Loop, Plan, Total, parts
-from ..rendering import templates
+from ..rendering import render_source
 from .names import channel_macros, check_name
 from .self_test import Golden
 from .tune import DotLoop, UnrolledWalk, tune
-
-MAX_TABLE_ENTRIES = 8191  # of a folded circuit: an AVR has no array of 32 KB
 
 _CALLS = {  # the routines of functions.c.j2 that call others
     "identity": ("clamp",),
@@ -31,12 +26,10 @@ _CALLS = {  # the routines of functions.c.j2 that call others
     "learn": ("round", "clamp"),
 }
 _LINE_WIDTH = 96
-_MAX_UNSHARED_BYTES = 256  # a compiler keeps values in registers only if it sees that arrays do not overlap
-
-_TEMPLATES = templates("c")
+_MAX_UNSHARED_BYTES = 256  # of scratch kept in separate arrays, which a compiler can hold in registers
 
 
-def render_plan(
+def render_c_plan(
     plan: Plan, controller: Controller, name: str, optimize: str = "speed", golden: Golden | None = None
 ) -> dict[str, str]:
     """`plan` computes the step of `controller`, which the header describes."""
@@ -50,8 +43,6 @@ def render_plan(
     context = {
         "apart": apart,
         "scratch_bytes": unshared_bytes if apart else plan.scratch_bytes,
-        "name": name,
-        "NAME": name.upper(),
         "plan": plan,
         "tables": [*plan.tables, *parts(golden, Array)],
         "golden": golden,
@@ -59,24 +50,12 @@ def render_plan(
         "speed": speed,
         "widths": [_Width(size) for size in sorted({dot.columns for dot in dots})],
         "controller": controller,
-        "channel_rows": channel_rows,
         "channel_macros": channel_macros(name, controller.interface),
         "state_bytes": _state_bytes(plan),
         "functions": _with_callees(called),
         "c": _Spelling(name, tuple(dot.weights for dot in dots if speed)),
-        "arithmetic": arithmetic,
-        "network": network,
     }
-    templates = {f"{name}.h": "controller.h.j2", f"{name}.c": "controller.c.j2"}
-    return {
-        file: stamped(_TEMPLATES.get_template(own).render(context), file) for file, own in templates.items()
-    }
-
-
-def render_cmake(name: str) -> dict[str, str]:
-    check_name(name)
-    text = _TEMPLATES.get_template("library.cmake.j2").render(name=name)
-    return {f"{name}.cmake": stamped(text, f"{name}.cmake")}
+    return {f"{name}.{suffix}": render_source(f"controller.{suffix}", name, **context) for suffix in "hc"}
 
 
 def _with_callees(functions: Iterable[str]) -> set[str]:

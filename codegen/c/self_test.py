@@ -27,11 +27,13 @@ def golden_vectors(circuit: Circuit) -> Golden:
     steps = int(
         np.clip(VALUE_BUDGET // (len(low) + len(circuit.interface.outputs)), FEWEST_STEPS, MOST_STEPS)
     )
-    # A hash, unlike a library's generator, gives the same numbers in every version.
+    # The noise comes from a hash, since a library's random generator may change between versions.
     noise = np.frombuffer(hashlib.shake_128(b"golden").digest(2 * steps * len(low)), "<u2").reshape(steps, -1)
     rows = low + noise % (high - low + 1)
     middle = (low + high) // 2
-    rows[::2] = middle + (rows[::2] - middle) // 8  # where fewer units saturate
+    rows[::2] = (
+        middle + (rows[::2] - middle) // 8
+    )  # every other row stays near the middle, where fewer units saturate
     rows[-2:] = [[-32768], [32767]]
 
     machine = Machine(circuit)

@@ -6,40 +6,32 @@ from typing import assert_never
 
 import numpy as np
 
-from ...circuit import arithmetic, network
+from ...circuit import arithmetic
 from ...circuit.controller import Controller
-from ...common.owned_files import stamped
-from ..channel_table import channel_rows
 from ..plan.stages import OPERATORS, Array, Call, Element, Expression, Plan, Stage, Total, parts
-from ..rendering import templates
+from ..rendering import render_source
 from .names import check_module_name
-
-MAX_TABLE_ENTRIES = 8192  # of a folded circuit: up to 32 KB of heap
 
 _CALLS = {"gaussian": ("exp2",), "cosine": ("sine",)}  # the activations that call others
 _MAX_LISTED_VALUES = 64  # a longer table is written as bytes, which a board compiles in far less memory
 _BYTES_PER_LINE = 24
-
-_TEMPLATES = templates("micropython")
 
 
 def render_plan(plan: Plan, controller: Controller, name: str, viper: bool = False) -> dict[str, str]:
     """`plan` computes the step of `controller`, which the module's opening comment describes."""
     check_module_name(name)
     called = plan.functions
-    text = _TEMPLATES.get_template("controller.py.j2").render(
-        name=name,
+    text = render_source(
+        "controller.py",
+        name,
         plan=plan,
         controller=controller,
         viper=viper,
         owned=list(dict.fromkeys([*plan.state, *plan.places])),
         functions=called.union(*(_CALLS.get(function, ()) for function in called)),
         py=_Spelling(viper),
-        channel_rows=channel_rows,
-        arithmetic=arithmetic,
-        network=network,
     )
-    return {f"{name}.py": stamped(text, f"{name}.py")}
+    return {f"{name}.py": text}
 
 
 @dataclass(frozen=True)
@@ -73,7 +65,7 @@ class _Spelling:
         return "\n".join(lines)
 
     def load(self, array: Array, index: str) -> str:
-        """Viper's loads are unsigned, so the sign is restored wherever there can be one."""
+        """Reads an element, and sign-extends it where viper's unsigned load would lose the sign."""
         raw = f"{self.local(array)}[{index}]"
         if not self.viper or (array.home == "table" and min(array.values) >= 0):
             return raw
@@ -121,7 +113,7 @@ class _Spelling:
         return "h" if array.bits == 16 else "i"
 
     def _into_x(self, call: Call) -> list[str]:
-        """Statements, since a call costs more than the arithmetic. A plan nests calls in a single chain."""
+        """Statements that leave the result in x, inline since calls are slow. A plan nests calls in a single chain."""
         nested = [argument for argument in call.arguments if isinstance(argument, Call)]
         assert len(nested) <= 1
         lines = self._into_x(nested[0]) if nested else []

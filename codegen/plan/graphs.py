@@ -30,7 +30,7 @@ def graph_stages(
     ordinary = [[link for link in node.links if not link.modulatory] for node in nodes]
     learners = [index for index, node in enumerate(nodes) if node.rates and ordinary[index]]
     rules = {index: row + 1 for row, index in enumerate(learners)}
-    # A modulatory link has no effect on a node that does not learn.
+    # Drop the modulatory links of nodes that do not learn, since they have no effect.
     gating = [[link for link in node.links if link.modulatory and i in rules] for i, node in enumerate(nodes)]
     links = [link for own, gates in zip(ordinary, gating, strict=True) for link in own + gates]
     functions = tuple(sorted({node.activation for node in nodes}))

@@ -39,7 +39,7 @@ def specialise(circuit: Circuit) -> Plan:
 
 
 def _per_element(name: str, values: NDArray[np.integer]) -> Expression:
-    """A literal where all elements agree."""
+    """A literal if all the values are equal, and else a table."""
     first = int(values.flat[0])
     return first if np.all(values == first) else Element(Array.table(name, values))
 
@@ -109,7 +109,7 @@ class _Planner:
             case ops.Delay():
                 self.arrays[op.name] = self._state_of(op)
                 if any(delay.source == op.name for delay in self.delays):
-                    # Another delay needs this value after the state has been overwritten.
+                    # Copy the value first: another delay needs it after the state has been overwritten.
                     self._store(op.name, Element(self.arrays[op.name]))
             case ops.Graph():
                 stages, state, outputs = graph_stages(op.networks[0], self.arrays[op.source], name, op.name)
@@ -154,7 +154,7 @@ class _Planner:
         self.stages.append(loop)
 
     def _element_wise(self, op: ops.Rescale | ops.Activate | ops.Combine) -> None:
-        """Joins the loop that makes an operand where it can, so that the operand is never stored."""
+        """Fuses with the loop that makes an operand where it can, so that the operand is never stored."""
         operands: dict[str, Expression] = {name: Element(self.arrays[name]) for name in op.operands}
         for name in op.operands:
             if maker := self._mergeable(name):
@@ -214,6 +214,6 @@ class _Planner:
         )
 
     def _identifier(self, signal: str) -> str:
-        """A signal's name may be any text. Its number keeps the result unique, and never a keyword."""
+        """An identifier from a signal's name, which may be any text. The number keeps it unique, and no keyword."""
         words = re.findall("[a-z][a-z0-9]*", signal.lower()[:24]) or ["signal"]
         return "_".join([*words, str(list(self.bounds).index(signal))])

@@ -1,4 +1,4 @@
-"""What the text and the picture of a controller both show: the stages of its data flow, and its graphs."""
+"""What the text and the picture of a controller both show: the blocks of its data flow, and its graphs."""
 
 from typing import NamedTuple
 
@@ -9,11 +9,11 @@ from ...circuit.network import Network
 from ...common.text import printable
 
 
-class Stage(NamedTuple):
-    """Operations that follow one another with nothing branching off. The last one names the stage."""
+class Block(NamedTuple):
+    """Operations that follow one another with nothing branching off. The last one names the block."""
 
     signals: tuple[SignalSummary, ...]
-    sources: tuple[int, ...]  # stages; a delay's may come later
+    sources: tuple[int, ...]  # blocks; a delay's may come later
 
     @property
     def is_delay(self) -> bool:
@@ -36,8 +36,8 @@ def operation_text(signal: SignalSummary) -> str:
     return f"{signal.operation} {signal.detail}".strip()
 
 
-def stages_of(inspection: Inspection) -> list[Stage]:
-    """Element-wise operations join the stage before them, if they are its only reader."""
+def blocks_of(inspection: Inspection) -> list[Block]:
+    """Element-wise operations join the block before them, if they are its only reader."""
     signals = inspection.signals
     reads = [source for signal in signals for source in signal.sources]
     groups: list[list[SignalSummary]] = []
@@ -48,10 +48,10 @@ def stages_of(inspection: Inspection) -> list[Stage]:
         if not follows:
             groups.append([])
         groups[place[signal.name]].append(signal)
-    return [Stage(tuple(group), tuple(place[name] for name in group[0].sources)) for group in groups]
+    return [Block(tuple(group), tuple(place[name] for name in group[0].sources)) for group in groups]
 
 
-class Wiring(NamedTuple):
+class LabelledNetwork(NamedTuple):
     """A graph operation's network, with the names of what it reads and gives."""
 
     name: str
@@ -74,14 +74,14 @@ def element_names(circuit: Circuit) -> tuple[dict[str, list[str]], dict[str, lis
     return names, results
 
 
-def wirings_of(circuit: Circuit) -> list[Wiring]:
+def networks_of(circuit: Circuit) -> list[LabelledNetwork]:
     names, results = element_names(circuit)
 
     def elements(known: dict[str, list[str]], signal: str) -> list[str]:
         return known.get(signal) or [f"{signal}[{index}]" for index in range(circuit.sizes[signal])]
 
     return [
-        Wiring(op.name, op.networks[0], elements(names, op.source), elements(results, op.name))
+        LabelledNetwork(op.name, op.networks[0], elements(names, op.source), elements(results, op.name))
         for op in circuit.operations
         if isinstance(op, ops.Graph)
     ]

@@ -17,7 +17,7 @@ from ...circuit.controller import Controller
 from ...circuit.inspection import inspect
 from ...circuit.network import WEIGHT_BITS
 from ...common.text import printable
-from .diagram import Stage, Wiring, element_names, stages_of, wirings_of
+from .diagram import Block, LabelledNetwork, blocks_of, element_names, networks_of
 from .encoding import encoded, literal_text
 
 _STYLE = {"font.size": 8, "svg.hashsalt": "evoflash"}
@@ -29,12 +29,12 @@ Point = tuple[float, float]
 
 def render(controller: Controller, kind: str) -> bytes:
     inspection, circuit = inspect(controller), controller.circuit
-    stages, wirings = stages_of(inspection), wirings_of(circuit)[:_MOST_PANELS]
+    blocks, graphs = blocks_of(inspection), networks_of(circuit)[:_MOST_PANELS]
     layers = [op for op in circuit.operations if isinstance(op, ops.Dense)][:_MOST_PANELS]
-    places = _layered([() if stage.is_delay else stage.sources for stage in stages])
+    places = _layered([() if block.is_delay else block.sources for block in blocks])
     columns = 1 + (len(layers) > 3)
-    widths = [1.55 * (2 * max(across for across, _ in places) + 1) + 0.5, 7 if wirings else 2 + 2.2 * columns]
-    heights = [4.5 * len(wirings), (1.6 if len(layers) > 4 else 2.2) * math.ceil(len(layers) / columns)]
+    widths = [1.55 * (2 * max(across for across, _ in places) + 1) + 0.5, 7 if graphs else 2 + 2.2 * columns]
+    heights = [4.5 * len(graphs), (1.6 if len(layers) > 4 else 2.2) * math.ceil(len(layers) / columns)]
     height = max(0.62 * (max(depth for _, depth in places) + 2), sum(heights))
     with rc_context(_STYLE), literal_text():  # type: ignore[arg-type]
         size = min(sum(widths), _MOST_INCHES), min(height, _MOST_INCHES)
@@ -45,11 +45,11 @@ def render(controller: Controller, kind: str) -> bytes:
             fontsize=10,
         )
         grid = figure.add_gridspec(2, 2, width_ratios=widths, height_ratios=[h + 1e-3 for h in heights])
-        _flow(figure.add_subfigure(grid[:, 0]).add_subplot(), stages, places)
-        if wirings:
+        _flow(figure.add_subfigure(grid[:, 0]).add_subplot(), blocks, places)
+        if graphs:
             part = figure.add_subfigure(grid[0, 1])
-            for index, wiring in enumerate(wirings, 1):
-                _topology(part.add_subplot(len(wirings), 1, index), wiring)
+            for index, graph in enumerate(graphs, 1):
+                _topology(part.add_subplot(len(graphs), 1, index), graph)
         if layers:
             bits = {signal.name: signal.fraction_bits for signal in inspection.signals}
             _weights(figure.add_subfigure(grid[1, 1]), layers, columns, bits, *element_names(circuit))
@@ -75,27 +75,27 @@ def _layered(sources: Sequence[Sequence[int]], least: Sequence[int] = ()) -> lis
     return list(zip(across, depths, strict=True))
 
 
-def _flow(axes: Axes, stages: Sequence[Stage], places: Sequence[Point]) -> None:
+def _flow(axes: Axes, blocks: Sequence[Block], places: Sequence[Point]) -> None:
     reach, depth = (max(values) for values in zip(*places, strict=True))
     axes.set(xlim=(-reach - 0.65, reach + 0.65), ylim=(depth + 0.5, -0.5))
     axes.set_axis_off()
     boxes = []
-    for stage, place in zip(stages, places, strict=True):
-        text = "\n".join([_label(stage.title), *textwrap.wrap(", ".join(stage.steps), 24)])
-        frame = {"boxstyle": "round", "fc": _FILLS.get(stage.signals[0].operation, "white"), "ec": "0.5"}
+    for block, place in zip(blocks, places, strict=True):
+        text = "\n".join([_label(block.title), *textwrap.wrap(", ".join(block.steps), 24)])
+        frame = {"boxstyle": "round", "fc": _FILLS.get(block.signals[0].operation, "white"), "ec": "0.5"}
         # Arrows end at the lower copy's outline, known once it is drawn, and pass under the upper copy.
         for order in (5, 3):
             box = axes.text(*place, text, ha="center", va="center", size=7, bbox=frame, zorder=order)
         boxes.append(box)
-    for stage, place, box in zip(stages, places, boxes, strict=True):
-        for source in stage.sources:
+    for block, place, box in zip(blocks, places, boxes, strict=True):
+        for source in block.sources:
             span = abs(place[1] - places[source][1])
-            bend = 0.0 if span == 1 and not stage.is_delay else min(0.6, 1.6 / max(span, 1))
+            bend = 0.0 if span == 1 and not block.is_delay else min(0.6, 1.6 / max(span, 1))
             arrow = {
                 "arrowstyle": "-|>",
                 "connectionstyle": f"arc3,rad={bend}",
-                "color": _DELAYED if stage.is_delay else "0.4",
-                "linestyle": "--" if stage.is_delay else "-",
+                "color": _DELAYED if block.is_delay else "0.4",
+                "linestyle": "--" if block.is_delay else "-",
                 "linewidth": 0.8,
                 "patchA": boxes[source].get_bbox_patch(),
                 "patchB": box.get_bbox_patch(),
@@ -132,9 +132,9 @@ def _weights(
                 axis.set_ticks(range(len(names)), [_label(name) for name in names], **turn)
 
 
-def _topology(axes: Axes, wiring: Wiring) -> None:
+def _topology(axes: Axes, graph: LabelledNetwork) -> None:
     """Inputs on the left and outputs on the right."""
-    network, first = wiring.network, len(wiring.inputs)
+    network, first = graph.network, len(graph.inputs)
     sources: list[list[int]] = [[] for _ in range(first)]
     sources += [[link.source for link in n.links if not link.delayed] for n in network.nodes]
     least = [0] * first + [1] * len(network.nodes)
@@ -179,16 +179,16 @@ def _topology(axes: Axes, wiring: Wiring) -> None:
         axes.annotate(text, place, (right, -down), textcoords="offset points", ha=align, va="center", size=7)
 
     for index in range(0, first, math.ceil(first / _MOST_LABELS)):
-        write(_label(wiring.inputs[index]), places[index], -6, 0, "right")
+        write(_label(graph.inputs[index]), places[index], -6, 0, "right")
     if radius > 7:
         for index, (own, place) in enumerate(zip(network.nodes, places[first:], strict=True)):
             write(f"n{index}", place, 0, 0, "center")
             write(own.activation, place, 0, radius + 6, "center")
     for node in list(dict.fromkeys(network.outputs))[:_MOST_LABELS]:
-        names = [name for name, own in zip(wiring.outputs, network.outputs, strict=True) if own == node]
+        names = [name for name, own in zip(graph.outputs, network.outputs, strict=True) if own == node]
         write(_label(", ".join(names)), places[first + node], radius + 3, 0, "left")
     shown = f", the {len(strongest)} strongest links" * (len(strongest) < len(links))
     key = "red +, blue -, dashed: the step before, dotted: modulatory, orange: learns"
-    axes.set_title(f"{_label(wiring.name)}{shown}\n{key}", size=8)
+    axes.set_title(f"{_label(graph.name)}{shown}\n{key}", size=8)
     axes.set(xlim=(-0.05 * last, 1.08 * last), ylim=(0.55, -0.55))
     axes.set_axis_off()

@@ -14,20 +14,10 @@ from ...common.files import PathLike
 from ...evolve.analysis.evaluate import evaluator_of
 from ...evolve.analysis.robustness import Robustness
 from ...evolve.robot.task import Task, blaming_the_task
-from ...evolve.run.resumable import EvolveResult
 from .encoding import encoded
 from .save import prepare_picture, save_picture
 
 FRAMES, FRAME_SECONDS = 250, 0.05
-
-
-def fitness_curve(result: EvolveResult) -> bytes:
-    figure = Figure(figsize=(6.4, 3.6), layout="constrained")
-    axes = figure.add_subplot(xlabel="evaluations", ylabel="best fitness", xlim=(0, result.evaluations))
-    evaluations, fitness = zip(*result.records, (result.evaluations, result.records[-1][1]), strict=True)
-    axes.step(evaluations, fitness, where="post")
-    axes.grid(alpha=0.3)
-    return encoded(figure)
 
 
 def robustness_figure(result: Robustness) -> Figure:

@@ -30,12 +30,12 @@ class Champions:
         self.brief = brief
 
     def check_task(self, names: list[str]) -> None:
-        """The task that the user names must be one of the folder's."""
+        """Refuses a --task that is none of the folder's tasks."""
         if self._task is not None and not any(map(self._is_named, names)):
             raise InputError(f"--task {self._task} is not the task here: {', '.join(dict.fromkeys(names))}")
 
     def runnable(self, controller: Controller) -> Controller | None:
-        """With its task's file, if the user has named that."""
+        """The controller with a task that can run, from the file that the user named if any; else None."""
         if self._is_named(task_name(controller)):
             table = {**controller.experiment["task"], "name": self._task}
             named = replace(
@@ -65,7 +65,7 @@ class Champions:
         return self._page.picture(file, picture) if picture else None
 
     def _is_named(self, stored: str) -> bool:
-        """The file may have moved, so only the class counts."""
+        """Whether the user named this stored task. Only the class is compared, since the file may have moved."""
         return self._task is not None and ":" in stored and stored.split(":")[-1] == self._task.split(":")[-1]
 
 

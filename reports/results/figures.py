@@ -18,7 +18,7 @@ _SPAN_FOR_LOG_SCALE = 200
 def best_so_far(
     records: Sequence[tuple[int, float]], evaluations: NDArray[np.float64]
 ) -> NDArray[np.float64]:
-    """NaN before the first record."""
+    """The best fitness at each of `evaluations`; NaN before the first record."""
     times, values = np.array([(-1, np.nan), *records]).T
     return np.asarray(values[times.searchsorted(evaluations, side="right") - 1])
 

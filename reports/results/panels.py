@@ -34,7 +34,7 @@ class Panel:
 
     @property
     def measure(self) -> str:
-        """Where most runs solve the task, their fitness hardly differs, but their speed does."""
+        """What the panel compares: evaluations if most runs solve the task, as their fitness then hardly differs."""
         solved = [bool(run.solved) for series in self.series for run in series.runs]
         return "evaluations" if 2 * sum(solved) > len(solved) else "fitness"
 
@@ -42,11 +42,11 @@ class Panel:
 def panels_of(design: Design, runs: Runs) -> list[Panel]:
     groups: dict[tuple[str, str], list[Series]] = {}
     colours: dict[str, int] = {}
-    telling = {title: _telling_keys(design, title) for title in {case.title for case in design.cases}}
+    splitting = {title: _splitting_keys(design, title) for title in {case.title for case in design.cases}}
     for case in design.cases:
         name = shown(case.settings[design.compare]) if design.compare in case.settings else "all runs"
         colour = colours.setdefault(name, len(colours))
-        rest = {key: case.settings[key] for key in telling[case.title] if key in case.settings}
+        rest = {key: case.settings[key] for key in splitting[case.title] if key in case.settings}
         group = groups.setdefault((case.title, label(rest)), [])
         if finished := [run for run in runs_of(case, runs) if not run.error]:
             group.append(Series(name, colour, case, finished))
@@ -57,7 +57,7 @@ def panels_of(design: Design, runs: Runs) -> list[Panel]:
     ]
 
 
-def _telling_keys(design: Design, title: str) -> list[str]:
+def _splitting_keys(design: Design, title: str) -> list[str]:
     """The keys that split one grid into panels. One that merely follows from the others does not."""
     cases = [case for case in design.cases if case.title == title]
     keys = [key for key in design.keys if key != design.compare]

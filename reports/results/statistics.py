@@ -12,7 +12,7 @@ ALPHA = 0.05
 
 
 @dataclass(frozen=True)
-class Comparison:
+class RankSumTest:
     effect: float  # Vargha and Delaney's A: the chance that the first is the greater, with ties as halves
     p: float
     corrected: float
@@ -22,7 +22,7 @@ class Comparison:
         return self.corrected < ALPHA
 
 
-def pairwise(samples: Sequence[Sequence[float]]) -> dict[tuple[int, int], Comparison]:
+def pairwise(samples: Sequence[Sequence[float]]) -> dict[tuple[int, int], RankSumTest]:
     """Each pair, in both orders. The tests are two-sided."""
     pairs = list(combinations(range(len(samples)), 2))
     tests = [rank_sum(samples[first], samples[second]) for first, second in pairs]
@@ -30,8 +30,8 @@ def pairwise(samples: Sequence[Sequence[float]]) -> dict[tuple[int, int], Compar
     for (first, second), (effect, p), corrected in zip(
         pairs, tests, holm([p for _, p in tests]), strict=True
     ):
-        found[first, second] = Comparison(effect, p, corrected)
-        found[second, first] = Comparison(1 - effect, p, corrected)
+        found[first, second] = RankSumTest(effect, p, corrected)
+        found[second, first] = RankSumTest(1 - effect, p, corrected)
     return found
 
 

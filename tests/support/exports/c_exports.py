@@ -7,7 +7,7 @@ from evoflash.circuit.builder import Builder
 from evoflash.circuit.circuit import Circuit
 from evoflash.circuit.controller import Controller
 from evoflash.circuit.network import PLASTIC_LIMIT, RATE_LIMIT, Link, Network, Node
-from evoflash.codegen.c.render import render_plan
+from evoflash.codegen.c.render import render_c_plan
 from evoflash.codegen.plan.lower import specialise
 
 from support.oracle import Oracle
@@ -28,7 +28,7 @@ def exports_of(circuits, optimize="speed"):
     for index, circuit in enumerate(circuits):
         safe = np.array([[channel.safe for channel in circuit.interface.outputs]], np.int32)
         stand_in = Circuit(circuit.interface, (ops.Constant(name="safe", values=safe, limit=32767),))
-        exports[f"c{index}"] = render_plan(
+        exports[f"c{index}"] = render_c_plan(
             specialise(circuit), Controller(stand_in, 0.01), f"c{index}", optimize
         )
     return exports
