@@ -4,11 +4,11 @@ from dataclasses import asdict
 from typing import Any
 
 from ...common.text import printable
-from ...reports.validation.summary import verdict_lines
 from .task import clipping_lines, margin_lines
 from .terminal import Lines, file_lines, image_lines, show
 lazy from ...evolve.run.resumable import EvolveResult
 lazy from ...pipeline import RunResult
+lazy from ...reports.validation.summary import verdict_lines
 
 
 def show_evolution(result: EvolveResult, as_json: bool) -> None:

@@ -17,10 +17,10 @@ lazy from rich import progress as bars
 lazy from rich.console import Console
 
 from ...common.progress import Progress
-from ...reports.validation.summary import summary_lines
 lazy from ...common.files import spreadsheet_text
 lazy from ...firmware.image import Image, NativeImage
 lazy from ...hil.validate.harness import HilResult
+lazy from ...reports.validation.summary import summary_lines
 
 Lines = Sequence[tuple[str, str]]
 _SECONDS_BETWEEN_LOG_LINES = 5.0

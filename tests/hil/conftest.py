@@ -7,8 +7,6 @@ from evoflash.evolve.run.resumable import evolve
 from evoflash.evolve.tasks import pendulums
 from evoflash.firmware.build import build
 
-from support.boards.altered_images import delay_controller
-
 EXAMPLE = Path(__file__).parents[2] / "examples" / "pendulums.toml"
 
 
@@ -26,17 +24,6 @@ def image(controller, tmp_path_factory):
 @pytest.fixture
 def short_episodes(monkeypatch):
     monkeypatch.setattr(pendulums, "STEPS", 100)
-
-
-@pytest.fixture(scope="session")
-def delay():
-    """12 in and 12 out, with state that shows a step run twice or left out."""
-    return delay_controller(12, 2)
-
-
-@pytest.fixture(scope="session")
-def delay_image(delay, tmp_path_factory):
-    return build(delay, tmp_path_factory.mktemp("delay"))
 
 
 @pytest.fixture(autouse=True)
