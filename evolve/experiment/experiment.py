@@ -1,7 +1,6 @@
 """The experiment file: which robot, which controller family, which search."""
 
 import os
-import tomllib
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -11,8 +10,9 @@ from typing import Any, Self
 from pydantic import Field
 
 from ...common.errors import InputError
-from ...common.files import MAX_SOURCE_BYTES, PathLike, read_text
+from ...common.files import PathLike
 from ...common.schema import Options, validate
+from ...common.toml_files import naming_the_file, read_tables
 from ..families.base import Family, VectorFamily
 from ..robot.reality import Reality
 from ..robot.task import Task, blaming
@@ -20,7 +20,7 @@ from ..search.base import Algorithm
 from ..user_files.modules import importing_beside
 from ..user_files.source_code import bare_sources
 from .catalogue import ALGORITHMS, FAMILIES, look_up
-from .dotted_keys import Table, flattened, naming_the_file, overridden, set_by, sets_task_name
+from .dotted_keys import Table, flattened, overridden, set_by, sets_task_name
 from .scenario import Scenario, Tables
 from .user_classes import file_and_class, load_class, names_a_file
 from .warm_start import START_KEYS, WarmStart
@@ -150,11 +150,11 @@ def load_experiment(source: ExperimentLike, overrides: Sequence[str] = ()) -> Ex
         return replace(changed, written=source.written.union(set_by(overrides)))
     if isinstance(source, Mapping):
         return _overridden_experiment(source, overrides, Path.cwd(), Path.cwd())
-    text = read_text(source, MAX_SOURCE_BYTES)
+    tables = read_tables(source)
     with naming_the_file(source, overrides):
         home = Path(source).resolve().parent
         folder = Path.cwd() if sets_task_name(overrides) else home
-        return _overridden_experiment(tomllib.loads(text), overrides, home, folder)
+        return _overridden_experiment(tables, overrides, home, folder)
 
 
 def _overridden_experiment(

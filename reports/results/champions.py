@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from ...circuit.controller import Controller
 from ...common.errors import EvoflashError, InputError
@@ -31,12 +30,12 @@ class Champions:
         self.brief = brief
 
     def check_task(self, names: list[str]) -> None:
-        """The task that the user names must be one of the folder's."""
+        """Refuses a --task that is none of the folder's tasks."""
         if self._task is not None and not any(map(self._is_named, names)):
             raise InputError(f"--task {self._task} is not the task here: {', '.join(dict.fromkeys(names))}")
 
     def runnable(self, controller: Controller) -> Controller | None:
-        """With its task's file, if the user has named that."""
+        """The controller with a task that can run, from the file that the user named if any; else None."""
         if self._is_named(task_name(controller)):
             table = {**controller.experiment["task"], "name": self._task}
             named = replace(
@@ -62,14 +61,11 @@ class Champions:
             return None
 
     def animation(self, controller: Controller | None, file: str) -> str | None:
-        if self.brief or controller is None:
-            return None
-        with TemporaryDirectory(prefix="evoflash-") as folder:
-            written = animation(controller, Path(folder) / file)
-            return self._page.picture(file, written[0].read_bytes()) if written else None
+        picture = None if self.brief or controller is None else animation(controller)
+        return self._page.picture(file, picture) if picture else None
 
     def _is_named(self, stored: str) -> bool:
-        """The file may have moved, so only the class counts."""
+        """Whether the user named this stored task. Only the class is compared, since the file may have moved."""
         return self._task is not None and ":" in stored and stored.split(":")[-1] == self._task.split(":")[-1]
 
 

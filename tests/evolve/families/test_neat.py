@@ -147,7 +147,7 @@ def test_the_fittest_survives_and_the_species_stay_near_their_target():
         fitness = objective(search.ask())
         search.tell(fitness)
         best.append(fitness.max())
-        counts.append(len(search.state()["stalled"]) - 1)
+        counts.append(len(search.state()["species_stalled"]))
     assert best == sorted(best)
     assert 4 <= np.median(counts[40:]) <= 9
 
