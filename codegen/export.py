@@ -1,6 +1,5 @@
 """Exports a controller as source code."""
 
-from functools import partial
 from pathlib import Path
 
 from ..circuit.circuit import Circuit
@@ -8,20 +7,20 @@ from ..circuit.controller import Controller, ControllerLike, as_controller
 from ..circuit.folding import find_fold, fold
 from ..common.errors import InputError
 from ..common.files import PathLike, suggest, write_atomically
-from ..common.leftovers import Leftover, contents_of, remove_all
-from ..common.stamp import check_replaceable, has_stamp, is_untouched
-from .arduino import render as arduino
-from .c import render as c
+from ..common.leftovers import leftover_exports, remove_all
+from ..common.owned_files import check_stamp
+from .arduino.render import render_library
+from .c.render import render_c_plan
 from .c.self_test import golden_vectors
 from .c.tune import check_goal
-from .micropython import render as micropython
+from .micropython.render import render_plan
 from .plan.lower import specialise
 from .plan.stages import Plan
+from .rendering import render_source
 
 TARGETS = ("c", "micropython", "arduino")
-
-_COMMENT_FORMS = {".h": c.COMMENT_FORM, ".c": c.COMMENT_FORM, ".py": micropython.COMMENT_FORM}
-_COMMENT_FORMS |= arduino.COMMENT_FORMS | {".cmake": c.CMAKE_COMMENT_FORM}
+_MAX_C_TABLE_ENTRIES = 8191  # of a folded circuit: an AVR has no array of 32 KB
+_MAX_MICROPYTHON_TABLE_ENTRIES = 8192  # up to 32 KB of heap
 
 
 def render_c(
@@ -30,24 +29,24 @@ def render_c(
     """The texts of `NAME.h` and `NAME.c`, by file name."""
     plan = c_plan(controller, optimize)
     golden = golden_vectors(controller.circuit) if self_test else None
-    return c.render_plan(plan, controller, name, optimize, golden)
+    return render_c_plan(plan, controller, name, optimize, golden)
 
 
 def render_micropython(controller: Controller, name: str, viper: bool = False) -> dict[str, str]:
     """The text of `NAME.py`, by file name. With `viper` it needs a port that has the native emitter."""
-    return micropython.render_plan(micropython_plan(controller), controller, name, viper)
+    return render_plan(micropython_plan(controller), controller, name, viper)
 
 
 def c_plan(controller: Controller, optimize: str) -> Plan:
     check_goal(optimize)
-    plan = _fastest_plan(controller.circuit, c.MAX_TABLE_ENTRIES)
+    plan = _fastest_plan(controller.circuit, _MAX_C_TABLE_ENTRIES)
     if optimize == "speed":
         return plan
     return min(plan, specialise(controller.circuit), key=lambda each: each.table_bytes)
 
 
 def micropython_plan(controller: Controller) -> Plan:
-    return _fastest_plan(controller.circuit, micropython.MAX_TABLE_ENTRIES)
+    return _fastest_plan(controller.circuit, _MAX_MICROPYTHON_TABLE_ENTRIES)
 
 
 def _fastest_plan(circuit: Circuit, most_table_entries: int) -> Plan:
@@ -84,28 +83,13 @@ def export(
             loaded, name, optimize="speed" if optimize is None else optimize, self_test=self_test
         )
     if target == "c":
-        texts |= c.render_cmake(name)
+        texts |= {f"{name}.cmake": render_source("library.cmake", name)}
     if target == "arduino":
-        texts = arduino.render_library(texts, loaded, name)
+        texts = render_library(texts, loaded, name)
     files = {Path(out) / file: text for file, text in texts.items()}
     for path in files:
-        check_replaceable(path, partial(is_untouched, comment_form=_COMMENT_FORMS[path.suffix]))
+        check_stamp(path)
     remove_all(leftover_exports(Path(out), name, loaded.hash), Path(out))
     for path, text in files.items():
         write_atomically(path, text)
     return list(files)
-
-
-def leftover_exports(folder: Path, name: str, current_hash: str, only_of: str = "") -> list[Leftover]:
-    """The exports of this name that are another controller's; with `only_of`, those of that hash alone."""
-    leftovers = []
-    for files in ([f"{name}.h", f"{name}.c", f"{name}.cmake"], [f"{name}.py"], arduino.library_files(name)):
-        found = contents_of(folder / file for file in files)
-        stamped = {file: content for file, content in found.items() if has_stamp(content)}
-        whole = b"".join(stamped.values())
-        if current_hash.encode() not in whole and only_of.encode() in whole:
-            leftovers += [
-                Leftover(file, is_untouched(content, _COMMENT_FORMS[file.suffix]))
-                for file, content in stamped.items()
-            ]
-    return leftovers

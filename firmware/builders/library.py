@@ -6,11 +6,12 @@ from pathlib import Path
 
 from ...common.errors import InputError
 from ...common.files import read_text
+from ...common.leftovers import ARDUINO_LIBRARY
 from ..hardware.board_file import Board, BuildOptions
 from ..hardware.module import Module
 from ..hardware.wiring import ModuleWiring, wire
 from ..image import Image
-from ..image_folder import LIBRARY, write_image
+from ..image_folder import write_image
 lazy from ...circuit.controller import Controller
 lazy from .sources import runtime_sources, with_identity
 
@@ -50,11 +51,11 @@ class LibraryBoard(Board):
         fixed = {name: read_text(self.folder / name) for name in BOARD_FILES}
         sources, build_hash = with_identity(sources, controller, self.name, module.id, list(fixed.values()))
         texts = fixed | {f"src/{name}": text for name, text in sources.items()}
-        files = {out / LIBRARY / name: text.encode() for name, text in texts.items()}
-        write_image(files, out / LIBRARY, self.name, controller.hash)
+        files = {out / ARDUINO_LIBRARY / name: text.encode() for name, text in texts.items()}
+        write_image(files, out / ARDUINO_LIBRARY, self.name, controller.hash)
         return LibraryImage(
             **self.image_fields(controller, module),
-            library=out / LIBRARY,
+            library=out / ARDUINO_LIBRARY,
             flash_bytes=None,
             ram_bytes=None,
             build_hash=build_hash,

@@ -10,8 +10,8 @@ import serial
 
 from ...common.errors import InputError
 from ...common.files import read_text
+from ...common.owned_files import stamped
 from ...common.schema import Options
-from ...common.stamp import stamped
 from .. import protocol
 from ..hardware.board_file import Board, BuildOptions
 from ..hardware.module import Module
@@ -21,7 +21,7 @@ from ..image import Image
 from ..image_folder import write_image
 lazy from ...circuit.controller import Controller
 lazy from ...codegen.export import micropython_plan
-lazy from ...codegen.micropython.render import COMMENT_FORM, render_plan
+lazy from ...codegen.micropython.render import render_plan
 
 RUNTIME = Path(__file__).parents[1] / "runtime" / "micropython"
 MAIN, CONFIG, HOOKS = "main.py", "ef_config.py", "ef_hooks.py"
@@ -69,7 +69,7 @@ class PythonBoard(Board):
             raise InputError(f"the board {self.name} takes source files, so it has no use for a compiler")
         optimize = options.get("optimize") or "speed"
         texts = {file.name: read_text(file) for file in sorted(RUNTIME.glob("*.py"))}
-        texts[MAIN] = stamped(texts[MAIN], COMMENT_FORM)
+        texts[MAIN] = stamped(texts[MAIN], MAIN)
         texts["ef_protocol.py"] = read_text(protocol.__file__)
         plan = micropython_plan(controller)
         texts |= render_plan(plan, controller, "ef_controller", viper=optimize == "speed")

@@ -5,12 +5,13 @@ import json
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from jinja2 import StrictUndefined, Template, TemplateError
+from jinja2 import TemplateError
 
 from ...circuit.controller import Controller
 from ...codegen.export import render_c
 from ...common.errors import InputError
 from ...common.files import read_text
+from ...common.templates import jinja_environment
 from .. import protocol
 from ..hardware.wiring import ModuleWiring
 
@@ -53,9 +54,6 @@ def with_identity(
 def render_file(template: Path, **values: object) -> str:
     text = read_text(template)
     try:
-        compiled: Template = Template(
-            text, undefined=StrictUndefined, trim_blocks=True, keep_trailing_newline=True
-        )
-        return compiled.render(values)
+        return jinja_environment().from_string(text).render(values)
     except TemplateError as error:
         raise InputError(f"{template}: {error}") from error

@@ -9,12 +9,11 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from ...common.errors import DeviceError, InputError
-from ...common.stamp import is_untouched
+from ...common.owned_files import is_untouched
 from ..builders.python import CONFIG, MAIN, repl_prompts
 from ..image import Image
 from ..protocol import ANY_MODULE
 from .base import Flasher
-lazy from ...codegen.micropython.render import COMMENT_FORM
 
 REPL_TIMEOUT_SECONDS = 10.0
 DRAFT = "ef_main.tmp"
@@ -64,7 +63,7 @@ class Mpremote(Flasher):
         except (ValueError, SyntaxError, IndexError, TypeError) as error:
             port = self.location.port
             raise DeviceError(f"cannot list the files on {port}: it said {answer[-200:]!r}") from error
-        return names, main is not None and not is_untouched(main, COMMENT_FORM), module
+        return names, main is not None and not is_untouched(main), module
 
     def _mpremote(self, folder: Path, steps: list[list[str]]) -> str:
         command = [sys.executable, "-P", "-m", "mpremote", "connect", f"port:{self.location.absolute_port()}"]

@@ -1,4 +1,4 @@
-import json
+import copy
 import math
 from random import Random
 
@@ -141,7 +141,7 @@ def test_the_search_resumes_exactly(options):
     search = options.start(space, 5)
     for _ in range(150):
         state, resumed = search.state(), options.start(space, 99)
-        resumed.restore(json.loads(json.dumps({**state, "fitness": None})) | {"fitness": state["fitness"]})
+        resumed.restore(copy.deepcopy(state))
         for own in (search, resumed):
             firsts = np.array([genome.weights[0] for genome in own.ask()])
             own.tell(np.where(firsts < -0.4, -np.inf, np.sin(5 * firsts).round(1)))
