@@ -39,15 +39,11 @@ class LibraryBoard(Board):
     def build(self, controller: Controller, module: Module, out: Path, options: BuildOptions) -> LibraryImage:
         if options.get("compiler") is not None:
             raise InputError(f"the board {self.name} is a library, which your own Arduino tools compile")
+        if module.hooks and not module.hooks.endswith((".c", ".cpp")):
+            raise InputError(f"the hook file of an Arduino library ends in .c or .cpp: {module.hooks}")
         wiring, pins = _numbered(wire(controller, self, module))
-        optimize = options.get("optimize") or "size"
-        sources = runtime_sources(controller, wiring, module.hooks is not None, optimize)
+        sources = runtime_sources(controller, wiring, module.hooks, options.get("optimize") or "size")
         sources["ef_arduino_pins.h"] = f"/* Rendered from the robot file. */\n{', '.join([*pins, '-1'])}\n"
-        if module.hooks is not None:
-            suffix = Path(module.hooks).suffix
-            if suffix not in (".c", ".cpp"):
-                raise InputError(f"the hook file of an Arduino library ends in .c or .cpp: {module.hooks}")
-            sources[f"user_hooks{suffix}"] = read_text(module.hooks)
         fixed = {name: read_text(self.folder / name) for name in BOARD_FILES}
         sources, build_hash = with_identity(sources, controller, self.name, module.id, list(fixed.values()))
         texts = fixed | {f"src/{name}": text for name, text in sources.items()}

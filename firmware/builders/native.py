@@ -188,11 +188,9 @@ def gather(
     controller: Controller, board: NativeBoard, module: Module, tools: Sequence[str], optimize: str = "speed"
 ) -> tuple[dict[str, str], str]:
     """The source files of an image by name, and the build hash."""
-    files = runtime_sources(controller, wire(controller, board, module), module.hooks is not None, optimize)
-    if module.hooks is not None:
-        if not module.hooks.endswith(".c"):
-            raise InputError(f"the hook file of a {board.name} is C, and its name ends in .c: {module.hooks}")
-        files[HOOK_FILE] = read_text(module.hooks)
+    if module.hooks and not module.hooks.endswith(".c"):
+        raise InputError(f"the hook file of a {board.name} is C, and its name ends in .c: {module.hooks}")
+    files = runtime_sources(controller, wire(controller, board, module), module.hooks, optimize)
     if board.linker_script is not None:
         files[LINKER_SCRIPT] = render_file(board.source_file(board.linker_script), board=board)
     for source in board.sources:

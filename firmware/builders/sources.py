@@ -19,13 +19,14 @@ RUNTIME = Path(__file__).parents[1] / "runtime" / "c"
 
 
 def runtime_sources(
-    controller: Controller, wiring: ModuleWiring, hooks: bool, optimize: str
+    controller: Controller, wiring: ModuleWiring, hooks: str | None, optimize: str
 ) -> dict[str, str]:
-    """All that is portable but `ef_identity.h`, by file name."""
+    """The hook file and all that is portable but `ef_identity.h`, by file name."""
     constants = {name: value for name, value in vars(protocol).items() if type(value) is int}
     values = {"constants": constants, "wiring": wiring, "hooks": hooks, "interface": controller.interface}
     return {
         **{file.name: read_text(file) for file in sorted(RUNTIME.glob("*.[ch]"))},
+        **({f"user_hooks{Path(hooks).suffix}": read_text(hooks)} if hooks else {}),
         **render_c(controller, "controller", optimize=optimize),
         **{
             name: render_file(RUNTIME / f"{name}.j2", **values)
