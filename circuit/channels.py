@@ -40,6 +40,11 @@ class Channel(BaseModel):
         return self
 
     @property
+    def meaning(self) -> str:
+        """Two channels that agree in this can stand for one another."""
+        return f"{self.name} ({self.low}..{self.high}, scale {self.scale!r}, offset {self.offset!r})"
+
+    @property
     def low(self) -> int:
         return self.range[0]
 

@@ -19,8 +19,7 @@ from typing import NamedTuple
 import numpy as np
 import unicorn
 from elftools.elf.elffile import ELFFile
-from unicorn import arm_const as arm
-from unicorn import riscv_const as riscv
+from unicorn import arm_const as arm, riscv_const as riscv
 
 from evoflash.firmware.builders.elf import symbols
 

@@ -38,10 +38,10 @@ def champions(example, seeds=SEEDS):
     for seed in seeds:
         began = time.process_time()
         evolution = Evolution(load_experiment(EXAMPLES / f"{example}.toml", [f"seed={seed}"]), 1)
-        tally, champion = evolution.finish(), evolution.champion()
+        run_state, champion = evolution.finish(), evolution.champion()
         print(
-            f"  seed {seed}: fitness {champion.fitness:.1f}, {'' if tally.solved else 'not '}solved after "
-            f"{tally.evaluations:,} evaluations in {time.process_time() - began:.1f} s",
+            f"  seed {seed}: fitness {champion.fitness:.1f}, {'' if run_state.solved else 'not '}solved after "
+            f"{run_state.evaluations:,} evaluations in {time.process_time() - began:.1f} s",
             flush=True,
         )
         yield champion

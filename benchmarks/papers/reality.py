@@ -31,9 +31,9 @@ def row(reality, seeds):
         run = Evolution(
             load_experiment({"seed": seed, "task": {"name": "double-pole"}, "reality": reality}), 1
         )
-        tally = run.finish()
-        evaluations.append(tally.evaluations)
-        solved += tally.solved
+        run_state = run.finish()
+        evaluations.append(run_state.evaluations)
+        solved += run_state.solved
         champion = run.champion()
         for name, test in TESTS.items():
             survivors[name] += survives(champion, seed, test)

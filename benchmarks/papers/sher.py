@@ -57,9 +57,11 @@ class Run(NamedTuple):
 def run(experiment: Any, overrides: list[str]) -> Run:
     began = time.process_time()
     evolution = Evolution(load_experiment(experiment, overrides), threads=1)
-    tally = evolution.finish()
+    run_state = evolution.finish()
     fitness = evolution.champion().fitness
-    return Run(tally.evaluations, tally.solved, fitness, tally.records, time.process_time() - began)
+    return Run(
+        run_state.evaluations, run_state.solved, fitness, run_state.records, time.process_time() - began
+    )
 
 
 class Runner:

@@ -40,7 +40,7 @@ def searches():
         yield (
             algorithm,
             family,
-            *(f"{searching / run.tally.evaluations * 1e6:,.0f} us" for run, _, searching in runs),
+            *(f"{searching / run.run_state.evaluations * 1e6:,.0f} us" for run, _, searching in runs),
         )
 
 

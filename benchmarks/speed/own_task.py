@@ -24,8 +24,8 @@ def nanoseconds(experiment, seed):
     """Of a whole run on one thread, search included and compilation not."""
     run = Evolution(load_experiment(experiment, [f"seed={seed}", f"search.evaluations={EVALUATIONS}"]), 1)
     began = time.process_time()
-    tally = run.finish()
-    return (time.process_time() - began) / tally.module_steps * 1e9
+    run_state = run.finish()
+    return (time.process_time() - began) / run_state.module_steps * 1e9
 
 
 def main():

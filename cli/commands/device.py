@@ -26,8 +26,7 @@ from ..options import (
     TaskFile,
     with_task,
 )
-from ..output import device as display_device
-from ..output import terminal as display
+from ..output import device as display_device, terminal as display
 lazy from ...firmware.build import build_module, build_robot
 lazy from ...firmware.emulate import emulate_image
 lazy from ...firmware.hardware.robot_file import choose_modules

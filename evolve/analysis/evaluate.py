@@ -4,7 +4,6 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ...circuit.channels import Channel
 from ...circuit.controller import Controller, ControllerLike, as_controller
 from ...common.errors import InputError
 from ..run.trials import Evaluator
@@ -38,13 +37,9 @@ def evaluator_of(
         ("sensors", controller.interface.sensors, robot.sensors),
         ("actuators", controller.interface.actuators, robot.actuators),
     ):
-        if _meanings(own) != _meanings(offered):
+        if [channel.meaning for channel in own] != [channel.meaning for channel in offered]:
             raise InputError(
                 f"the controller's {kind} ({', '.join(channel.name for channel in own)}) differ "
                 f"in name, range or scale from the task's ({', '.join(channel.name for channel in offered)})"
             )
     return Evaluator(scenario, robot, controller.interface, threads)
-
-
-def _meanings(channels: Sequence[Channel]) -> list[tuple[object, ...]]:
-    return [(channel.name, channel.range, channel.scale, channel.offset) for channel in channels]

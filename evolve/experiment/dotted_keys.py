@@ -27,12 +27,6 @@ def set_by(overrides: Sequence[str]) -> Table:
     return flattened(overridden({}, overrides))
 
 
-def sets_task_name(overrides: Sequence[str]) -> bool:
-    """If so, the task's file is found from the current folder."""
-    naming = [override for override in overrides if override.strip().startswith("task.name")]
-    return "name" in overridden({"task": {}}, naming)["task"]
-
-
 def flattened(data: Mapping[str, Any], prefix: str = "") -> Table:
     """Nested tables as dotted keys."""
     flat: Table = {}

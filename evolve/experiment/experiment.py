@@ -20,7 +20,7 @@ from ..search.base import Algorithm
 from ..user_files.modules import importing_beside
 from ..user_files.source_code import bare_sources
 from .catalogue import ALGORITHMS, FAMILIES, look_up
-from .dotted_keys import Table, flattened, overridden, set_by, sets_task_name
+from .dotted_keys import Table, flattened, overridden, set_by
 from .scenario import Scenario, Tables
 from .user_classes import file_and_class, load_class, names_a_file
 from .warm_start import START_KEYS, WarmStart
@@ -153,7 +153,7 @@ def load_experiment(source: ExperimentLike, overrides: Sequence[str] = ()) -> Ex
     tables = read_tables(source)
     with naming_the_file(source, overrides):
         home = Path(source).resolve().parent
-        folder = Path.cwd() if sets_task_name(overrides) else home
+        folder = Path.cwd() if "task.name" in set_by(overrides) else home
         return _overridden_experiment(tables, overrides, home, folder)
 
 

@@ -98,7 +98,8 @@ class WarmStart:
         )
 
     def _check_channels(self, kind: str, own: Sequence[Channel], wanted: Sequence[Channel]) -> None:
-        for place, (has, needs) in enumerate(zip_longest(map(_meaning, own), map(_meaning, wanted)), 1):
+        meanings = ([channel.meaning for channel in channels] for channels in (own, wanted))
+        for place, (has, needs) in enumerate(zip_longest(*meanings), 1):
             if has != needs:
                 raise self._refusal(
                     f"has other channels: its {kind} {place} is {has or 'absent'}, "
@@ -107,9 +108,3 @@ class WarmStart:
 
     def _refusal(self, reason: str) -> InputError:
         return InputError(f"search.start_from: {self.name} {reason}")
-
-
-def _meaning(channel: Channel) -> str:
-    return (
-        f"{channel.name} ({channel.low}..{channel.high}, scale {channel.scale!r}, offset {channel.offset!r})"
-    )

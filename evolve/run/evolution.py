@@ -54,14 +54,14 @@ class Evolution:
         start = experiment.start
         self._origin = start.genome(experiment.family, self.interface, self.space) if start else None
         self.search = self._new_search()
-        self.tally = RunState()
+        self.run_state = RunState()
         self.evaluator = Evaluator(experiment.scenario, robot, self.interface, threads)
         self.evaluator.check_batch(self.search.batch_size)
         self._proven = False
 
     @property
     def remaining(self) -> int:
-        return 0 if self.tally.solved else self.experiment.evaluations - self.tally.evaluations
+        return 0 if self.run_state.solved else self.experiment.evaluations - self.run_state.evaluations
 
     @property
     def next_batch_fits(self) -> bool:
@@ -70,29 +70,33 @@ class Evolution:
     @property
     def _origin_is_next(self) -> bool:
         """The start controller is a batch of its own, so that it is the champion until one beats it."""
-        return self._origin is not None and not self.tally.evaluations
+        return self._origin is not None and not self.run_state.evaluations
 
     def advance(self) -> None:
         """Scores one batch. If the budget cuts it short, the search cannot go on from here."""
-        whole, tally = self.next_batch_fits and not self._origin_is_next, self.tally
+        whole, run_state = self.next_batch_fits and not self._origin_is_next, self.run_state
         with blaming("search"):
             genomes: Any = [self._origin] if self._origin_is_next else self.search.ask()[: self.remaining]
-        epoch = tally.evaluations if self.search.epoch is None else self.search.epoch
+        epoch = run_state.evaluations if self.search.epoch is None else self.search.epoch
         circuit = self._lower(genomes)
         if not self._proven:
             prove(circuit.individual(0), any_genome=True)
             self._proven = True
-        self.evaluator.module_steps = tally.module_steps
+        self.evaluator.module_steps = run_state.module_steps
         fitness = self.evaluator.train(circuit, epoch)
         best = int(fitness.argmax())
-        tally.evaluations += len(genomes)
-        tally.non_finite += int(np.isinf(fitness).sum())
+        run_state.evaluations += len(genomes)
+        run_state.non_finite += int(np.isinf(fitness).sum())
         self._consider(genomes[best], lambda: circuit.individual(best), float(fitness[best]), epoch)
-        tally.module_steps = self.evaluator.module_steps
-        if tally.non_finite == tally.evaluations >= min(HOPELESS_EVALUATIONS, self.experiment.evaluations):
+        run_state.module_steps = self.evaluator.module_steps
+        if (
+            run_state.non_finite
+            == run_state.evaluations
+            >= min(HOPELESS_EVALUATIONS, self.experiment.evaluations)
+        ):
             cause = self.evaluator.why_no_score(circuit.individual(0), epoch)
             raise InputError(
-                f"none of the first {tally.evaluations:,} controllers got a finite fitness: {cause}"
+                f"none of the first {run_state.evaluations:,} controllers got a finite fitness: {cause}"
             )
         if whole:
             with blaming("search"):
@@ -126,30 +130,32 @@ class Evolution:
         with single_threaded_blas():
             while self.remaining:
                 self.advance()
-        return self.tally
+        return self.run_state
 
     def champion(self) -> Controller:
-        tally = self.tally
-        if tally.fitness is None:
+        run_state = self.run_state
+        if run_state.fitness is None:
             raise InputError(
-                f"no controller got a finite fitness in all of its trials, in {tally.evaluations:,} evaluations; "
+                f"no controller got a finite fitness in all of its trials, in {run_state.evaluations:,} evaluations; "
                 "`evoflash check` looks for the cause"
             )
-        circuit = self.circuit_of(tally.champion)
-        fitness = self.evaluator.report(circuit) if self.evaluator.is_random else tally.fitness
+        circuit = self.circuit_of(run_state.champion)
+        fitness = self.evaluator.report(circuit) if self.evaluator.is_random else run_state.fitness
         if not math.isfinite(fitness):
             cause = self.evaluator.why_no_score(circuit)
             raise InputError(f"the task gave the best controller no finite fitness on fresh trials: {cause}")
         scenario, plain = self.experiment.scenario, self.experiment.to_plain()
         files = TaskFiles(scenario.data_folder, digests) if (digests := scenario.data_digests) else None
-        return Controller(circuit, self.robot.period, fitness, plain, tally.champion, scenario.folder, files)
+        return Controller(
+            circuit, self.robot.period, fitness, plain, run_state.champion, scenario.folder, files
+        )
 
     def confirmed_champion(self) -> Controller:
         """A task in plain Python may keep state where no probe sees it, so new simulations must agree."""
         champion, scenario = self.champion(), self.experiment.scenario
         if (
             "family" in self.experiment.sources
-            and self.evaluator.select(champion.circuit) != self.tally.fitness
+            and self.evaluator.select(champion.circuit) != self.run_state.fitness
         ):
             raise InputError(
                 f"the best genome scores otherwise when it is written alone; {ONE_GENOME_ONE_CIRCUIT}"
@@ -165,17 +171,17 @@ class Evolution:
 
     def rescore_champion(self, circuit: Circuit, fitness: float) -> None:
         """For a stored run whose scores no longer hold. If the champion has none at all, the run begins again."""
-        tally = self.tally
-        tally.fitness, tally.records = fitness, [(tally.evaluations, fitness)]
-        tally.solved, tally.challenged_epoch = self.evaluator.solved(fitness, lambda: circuit), -1
+        run_state = self.run_state
+        run_state.fitness, run_state.records = fitness, [(run_state.evaluations, fitness)]
+        run_state.solved, run_state.challenged_epoch = self.evaluator.solved(fitness, lambda: circuit), -1
         if not math.isfinite(fitness):
-            self.tally = RunState()
+            self.run_state = RunState()
 
     def circuit_of(self, plain_genome: Any) -> Circuit:
         return self._lower([self.space.from_plain(plain_genome)])
 
     def champion_hash(self) -> str | None:
-        genome = self.tally.champion
+        genome = self.run_state.champion
         return None if genome is None else Controller(self.circuit_of(genome), self.robot.period).hash
 
     def _lower(self, genomes: Sequence[Any]) -> Circuit:
@@ -184,18 +190,20 @@ class Evolution:
 
     def _consider(self, genome: Any, individual: Callable[[], Circuit], fitness: float, epoch: int) -> None:
         """Makes the best of a batch the champion, if it is better or solves the task."""
-        tally = self.tally
-        record = -math.inf if tally.fitness is None else tally.fitness
+        run_state = self.run_state
+        record = -math.inf if run_state.fitness is None else run_state.fitness
         if self.evaluator.is_random:
             # A training score may be luck, so a promising genome must win again on the selection trials.
-            if fitness <= record or (epoch == tally.challenged_epoch and fitness <= tally.challenged_fitness):
+            if fitness <= record or (
+                epoch == run_state.challenged_epoch and fitness <= run_state.challenged_fitness
+            ):
                 return
-            tally.challenged_epoch, tally.challenged_fitness = epoch, fitness
+            run_state.challenged_epoch, run_state.challenged_fitness = epoch, fitness
             fitness = self.evaluator.select(individual())
-        tally.solved = self.evaluator.solved(fitness, individual)
-        if tally.solved or fitness > record:
-            tally.fitness, tally.champion = fitness, self.space.to_plain(genome)
-            tally.records.append((tally.evaluations, fitness))
+        run_state.solved = self.evaluator.solved(fitness, individual)
+        if run_state.solved or fitness > record:
+            run_state.fitness, run_state.champion = fitness, self.space.to_plain(genome)
+            run_state.records.append((run_state.evaluations, fitness))
 
 
 def single_threaded_blas() -> AbstractContextManager[object]:

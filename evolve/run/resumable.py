@@ -69,20 +69,20 @@ def evolve(
             )
             record = run_record(folder)
             _run_to_budget(evolution, behaviour, record, progress)
-            controller, tally = evolution.confirmed_champion(), evolution.tally
-            notes += save_result(record, controller, tally.records)
+            controller, run_state = evolution.confirmed_champion(), evolution.run_state
+            notes += save_result(record, controller, run_state.records)
         nudged = nudged_fitness(evolution.evaluator, controller.circuit)
     return EvolveResult(
         controller=controller,
         path=folder / CONTROLLER,
         fitness=cast("float", controller.fitness),
         nudged_fitness=nudged,
-        solved=tally.solved,
-        evaluations=tally.evaluations,
-        module_steps=tally.module_steps,
-        non_finite=tally.non_finite,
-        seconds=tally.seconds,
-        records=tally.records,
+        solved=run_state.solved,
+        evaluations=run_state.evaluations,
+        module_steps=run_state.module_steps,
+        non_finite=run_state.non_finite,
+        seconds=run_state.seconds,
+        records=run_state.records,
         notes=notes,
     )
 
@@ -91,7 +91,7 @@ def _begin(evolution: Evolution, folder: Path) -> Sitting:
     """An empty checkpoint marks the folder as a run's before any of the task's episodes can hang or fail."""
     plain = evolution.experiment.to_plain()
     check_replaceable(folder, plain)
-    Checkpoint(plain, vars(evolution.tally), {}).save(folder / CHECKPOINT)
+    Checkpoint(plain, vars(evolution.run_state), {}).save(folder / CHECKPOINT)
     evolution.refuse_mistakes()
     return Sitting(evolution, behaviour_of(evolution.evaluator), [])
 
@@ -100,30 +100,32 @@ def _run_to_budget(
     evolution: Evolution, behaviour: dict[str, Any], record: Record, progress: Progress
 ) -> None:
     plain, written = evolution.experiment.to_plain(), sorted(evolution.experiment.written)
-    tally, folder = evolution.tally, record.folder
-    origin = time.perf_counter() - tally.seconds
+    run_state, folder = evolution.run_state, record.folder
+    origin = time.perf_counter() - run_state.seconds
 
     def save() -> float:
         """Returns when the next checkpoint is due."""
         began = time.perf_counter()
-        if tally.champion is None and (folder / CONTROLLER).exists():
+        if run_state.champion is None and (folder / CONTROLLER).exists():
             return began  # a stored run whose champion has lost its score stays until there is a better one
         known_by = {**behaviour, **evolution.experiment.sources, "champion": evolution.champion_hash()}
-        Checkpoint(plain, vars(tally), evolution.search.state(), written, known_by).save(folder / CHECKPOINT)
+        Checkpoint(plain, vars(run_state), evolution.search.state(), written, known_by).save(
+            folder / CHECKPOINT
+        )
         return began + max(CHECKPOINT_SECONDS, _WORK_PER_CHECKPOINT * (time.perf_counter() - began))
 
     def advance() -> None:
         evolution.advance()
-        tally.seconds = time.perf_counter() - origin
-        best = "" if tally.fitness is None else f"best {tally.fitness:.4g}"
-        progress("evolving", tally.evaluations, evolution.experiment.evaluations, best)
+        run_state.seconds = time.perf_counter() - origin
+        best = "" if run_state.fitness is None else f"best {run_state.fitness:.4g}"
+        progress("evolving", run_state.evaluations, evolution.experiment.evaluations, best)
 
     due, shown = 0.0, 0
     while evolution.next_batch_fits:
         if time.perf_counter() >= due:
             due = save()
-            if len(tally.records) > shown:
-                shown = len(tally.records)
+            if len(run_state.records) > shown:
+                shown = len(run_state.records)
                 with suppress(InputError):  # a champion that fails fresh trials may yet be beaten
                     file = folder / BEST_SO_FAR
                     record.write_moving_aside({file: evolution.champion().to_json(file).encode()})

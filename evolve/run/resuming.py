@@ -11,6 +11,7 @@ from ...common.errors import InputError
 from ..engine.preflight import refuse_unrepeatable_episodes
 from ..experiment.dotted_keys import flattened, in_effect, label
 from ..experiment.experiment import Experiment
+from ..experiment.scenario import Scenario
 from ..robot.external import ExternalTask
 from ..robot.task import Robot
 from ..user_files.source_code import first_change
@@ -39,14 +40,14 @@ def resume(experiment: Experiment, folder: Path, threads: int | None) -> Sitting
         return None
     checkpoint = Checkpoint.load(folder / CHECKPOINT)
     with blaming_damage(folder / CHECKPOINT):
-        tally = RunState(**checkpoint.tally)
-    if not (tally.evaluations or (folder / CONTROLLER).exists()):
+        run_state = RunState(**checkpoint.tally)
+    if not (run_state.evaluations or (folder / CONTROLLER).exists()):
         return None
     try:
         stored, notes = _stored_experiment(experiment, checkpoint)
         check_replaceable(folder, stored.to_plain())
         evolution = Evolution(stored, threads)
-        evolution.tally = tally
+        evolution.run_state = run_state
         refuse_unrepeatable_episodes(evolution.evaluator.physics, stored.scenario.task)
         behaviour = behaviour_of(evolution.evaluator)
         notes += _check_behaviour(evolution, behaviour, checkpoint, folder)
@@ -55,7 +56,7 @@ def resume(experiment: Experiment, folder: Path, threads: int | None) -> Sitting
             f"{folder} holds a run of another experiment ({change}). "
             f"Only {BUDGET} may be raised; for anything else choose another output folder"
         ) from None
-    if evolution.tally is tally:  # otherwise the run begins again
+    if evolution.run_state is run_state:  # otherwise the run begins again
         with blaming_damage(folder / CHECKPOINT):
             evolution.search.restore(checkpoint.search)
     return Sitting(evolution, behaviour, notes)
@@ -100,21 +101,21 @@ def _check_behaviour(
     evolution: Evolution, behaviour: dict[str, Any], checkpoint: Checkpoint, folder: Path
 ) -> list[str]:
     """Gives a note if the champion had to be scored anew. The task goes first: every hash holds its channels."""
-    experiment, evaluator, tally, known = (
+    experiment, evaluator, run_state, known = (
         evolution.experiment,
         evolution.evaluator,
-        evolution.tally,
+        evolution.run_state,
         checkpoint.behaviour,
     )
     excuse = _reason_for_new_scores(evolution, behaviour, checkpoint, folder)
     if known:
         if change := difference(known, behaviour) or (not excuse and difference_in_probes(known, behaviour)):
             raise _task_changed(experiment, change)
-        if tally.champion is not None:
-            _check_circuit(evolution, tally.champion, known["champion"])
+        if run_state.champion is not None:
+            _check_circuit(evolution, run_state.champion, known["champion"])
     # Version 1 stores no behaviour, and a run of under one batch no champion. The controller then stands in.
     changes = []
-    if (not known or tally.champion is None) and (controller := _stored_controller(folder)):
+    if (not known or run_state.champion is None) and (controller := _stored_controller(folder)):
         if (controller.period, controller.interface) != (evolution.robot.period, evolution.interface):
             raise _task_changed(experiment, "its period or its channels are not the controller's")
         _check_circuit(evolution, controller.genome, controller.hash)
@@ -122,10 +123,10 @@ def _check_behaviour(
             changes.append(f"the controller scored {controller.fitness!r}, now {now!r}")
             if not excuse and math.isfinite(now):
                 raise _task_changed(experiment, changes[0])
-    if tally.champion is not None:
-        circuit = _circuit_of(evolution, tally.champion)
-        if (now := evaluator.select(circuit)) != tally.fitness:
-            changes.append(f"the champion scored {tally.fitness!r}, now {now!r}")
+    if run_state.champion is not None:
+        circuit = _circuit_of(evolution, run_state.champion)
+        if (now := evaluator.select(circuit)) != run_state.fitness:
+            changes.append(f"the champion scored {run_state.fitness!r}, now {now!r}")
             if not excuse and (known or math.isfinite(now)):
                 raise _ChangedError(
                     f"the code of the task {experiment.scenario.task_name} or of the family "
@@ -143,34 +144,23 @@ def _reason_for_new_scores(
     if known := checkpoint.behaviour:
         was, now = known["simulator"], behaviour["simulator"]
         return f"the simulator was {was} and is {now}" if was != now else None
-    scenario, robot = evolution.experiment.scenario, evolution.robot
-    task, written = scenario.task, (folder / CHECKPOINT).stat().st_mtime
-    if isinstance(robot, Robot):
-        reason = "a state's arrays are now read as they were in the last step"
-        as_then = (
-            replace(scenario, arrays_as_in_0_2=True) if evolution.evaluator.physics.array_words else None
-        )
+    scenario, task = evolution.experiment.scenario, evolution.experiment.scenario.task
+    if isinstance(evolution.robot, Robot) and evolution.evaluator.physics.array_words:
+        if _earns_the_stored_score(evolution, replace(scenario, arrays_as_in_0_2=True), folder):
+            return "a state's arrays are now read as they were in the last step"
     elif isinstance(task, ExternalTask) and not scenario.sources:
-        reason, then = (
-            "the model's keyframe and the strength of its actuators now take effect",
-            task.as_in_0_2(),
-        )
-        as_then = replace(scenario, task=then) if then else None
-    else:
-        return None
-    if as_then and _earns_the_stored_score(
-        evolution, Evaluator(as_then, as_then.robot(), evolution.interface), folder
-    ):
-        return reason
-    is_untouched = isinstance(task, ExternalTask) and all(
-        own.stat().st_mtime < written for own in task.files()
-    )
-    return f"the simulator is now {behaviour['simulator']}" if is_untouched else None
+        then = task.as_in_0_2()
+        if then and _earns_the_stored_score(evolution, replace(scenario, task=then), folder):
+            return "the model's keyframe and the strength of its actuators now take effect"
+        if all(own.stat().st_mtime < (folder / CHECKPOINT).stat().st_mtime for own in task.files()):
+            return f"the simulator is now {behaviour['simulator']}"
+    return None
 
 
-def _earns_the_stored_score(evolution: Evolution, evaluator: Evaluator, folder: Path) -> bool:
-    if (genome := evolution.tally.champion) is not None:
-        return evaluator.select(_circuit_of(evolution, genome)) == evolution.tally.fitness
+def _earns_the_stored_score(evolution: Evolution, scenario: Scenario, folder: Path) -> bool:
+    evaluator = Evaluator(scenario, scenario.robot(), evolution.interface)
+    if (genome := evolution.run_state.champion) is not None:
+        return evaluator.select(_circuit_of(evolution, genome)) == evolution.run_state.fitness
     controller = _stored_controller(folder)
     return controller is not None and evaluator.report(controller.circuit) == controller.fitness
 
@@ -188,13 +178,7 @@ def _check_circuit(evolution: Evolution, genome: Any, stored_hash: str) -> None:
 def _circuit_of(evolution: Evolution, genome: Any) -> Circuit:
     try:
         return evolution.circuit_of(genome)
-    except (
-        InputError,
-        ArithmeticError,
-        LookupError,
-        TypeError,
-        ValueError,
-    ) as error:  # the genome no longer fits
+    except (InputError, LookupError, TypeError, ValueError) as error:  # the genome no longer fits
         raise _family_changed(evolution.experiment) from error
 
 

@@ -58,20 +58,20 @@ def versions() -> dict[str, str]:
 def _evolve(job: Job, folder: Path) -> Outcome:
     began = time.process_time()
     evolution = Evolution(Experiment.of({**job.case.experiment, "seed": job.seed}, folder), threads=1)
-    tally = evolution.finish()
+    run_state = evolution.finish()
     controller = evolution.confirmed_champion()
     transfer = {count: transfer_score(controller, count) for count in job.transfer}
     run = Run(
         case=job.case.name,
         seed=job.seed,
         fitness=controller.fitness,
-        solved=tally.solved,
-        evaluations=tally.evaluations,
-        module_steps=tally.module_steps,
+        solved=run_state.solved,
+        evaluations=run_state.evaluations,
+        module_steps=run_state.module_steps,
         cpu_seconds=round(time.process_time() - began, 2),
         hash=controller.hash,
         transfer=transfer,
-        records=tally.records,
+        records=run_state.records,
         versions=versions(),
     )
     return run, _as_text(controller, job, folder)

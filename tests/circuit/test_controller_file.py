@@ -3,8 +3,7 @@ import json
 from dataclasses import replace
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from evoflash.circuit.controller import Controller
 from evoflash.common.errors import InputError

@@ -2,8 +2,7 @@ import binascii
 import struct
 
 from cobs import cobs
-from hypothesis import example, given, settings
-from hypothesis import strategies as st
+from hypothesis import example, given, settings, strategies as st
 
 from evoflash.firmware import protocol
 

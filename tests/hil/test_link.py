@@ -17,8 +17,7 @@ from evoflash.common.errors import DeviceError
 from evoflash.evolve.analysis.evaluate import evaluate
 from evoflash.firmware import protocol
 from evoflash.firmware.build import build
-from evoflash.hil.link import link
-from evoflash.hil.link import session as boards
+from evoflash.hil.link import link, session as boards
 from evoflash.hil.monitor import monitor
 from evoflash.hil.validate.harness import hil
 

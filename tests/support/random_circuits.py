@@ -4,8 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from evoflash.circuit import network
-from evoflash.circuit import operations as ops
+from evoflash.circuit import network, operations as ops
 from evoflash.circuit.arithmetic import ACTIVATIONS, SUM_LIMIT
 from evoflash.circuit.builder import Builder
 from evoflash.circuit.channels import Channel, Interface

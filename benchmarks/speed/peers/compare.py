@@ -79,7 +79,7 @@ def rollouts_alone():
             yield beside_jax(f"{work}, from real runs (JAX)", runs, episode)
             # JAX's best case: no lane waits for a longer episode.
             evolution = runs[0][0]
-            copies = [evolution.space.from_plain(evolution.tally.champion)] * population
+            copies = [evolution.space.from_plain(evolution.run_state.champion)] * population
             yield beside_jax(
                 f"{work}, all copies of the champion",
                 [(evolution, [copies] * (1 if population > 20 else 10))],

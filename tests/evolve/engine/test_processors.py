@@ -11,8 +11,8 @@ from evoflash.evolve.experiment.experiment import load_experiment
 results = []
 for controller in ({"family": "c-honn-wp"}, {"family": "esn"}, {"family": "dxnn", "plasticity": "oja"}):
     tables = {"task": {"name": "coupled-pendulums", "modules": 3}, "controller": controller}
-    tally = Evolution(load_experiment(tables, ["search.evaluations=300"])).finish()
-    results.append([tally.records, tally.module_steps])
+    run_state = Evolution(load_experiment(tables, ["search.evaluations=300"])).finish()
+    results.append([run_state.records, run_state.module_steps])
 print(json.dumps(results))
 """
 

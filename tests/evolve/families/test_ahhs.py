@@ -162,7 +162,7 @@ def test_evolution_swings_the_pole_up():
     run = evolution("search.evaluations=3000")
     while run.remaining:
         run.advance()
-    assert run.tally.fitness > 0.5  # hanging still gives 0.09
+    assert run.run_state.fitness > 0.5  # hanging still gives 0.09
 
 
 @pytest.mark.parametrize(

@@ -159,11 +159,11 @@ def evolved(task, **search):
 @pytest.mark.parametrize("algorithm", ["memetic", "genetic"])
 def test_it_balances_two_poles_without_velocities(algorithm):
     task = {"name": "double-pole", "physics": "sher", "velocities": False}
-    assert evolved(task, algorithm=algorithm).tally.solved
+    assert evolved(task, algorithm=algorithm).run_state.solved
 
 
 def test_a_champion_with_messages_scores_the_same_again():
     evolution = evolved({"name": "coupled-pendulums", "modules": 2}, evaluations=200)
     champion = evolution.champion()
     assert champion.circuit.interface.message_width > 0
-    assert evolution.evaluator.select(champion.circuit) == evolution.tally.fitness
+    assert evolution.evaluator.select(champion.circuit) == evolution.run_state.fitness

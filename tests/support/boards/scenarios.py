@@ -5,17 +5,25 @@ import struct
 from itertools import pairwise
 
 from evoflash.firmware import protocol
-from evoflash.firmware.protocol import ARM, BEGIN_TEST, DISARM, HELLO, STATUS, STEP, TELEMETRY
-from evoflash.firmware.protocol import STATE_DISARMED as DISARMED
-from evoflash.firmware.protocol import STATE_RUNNING as RUNNING
-from evoflash.firmware.protocol import STATE_STOPPED as STOPPED
-from evoflash.firmware.protocol import STATE_TEST as TEST
-from evoflash.firmware.protocol import STATE_WAITING as WAITING
-from evoflash.firmware.protocol import STOP_HEARTBEAT as HEARTBEAT
-from evoflash.firmware.protocol import STOP_LINK_SILENT as LINK_SILENT
-from evoflash.firmware.protocol import STOP_NEIGHBOUR as NEIGHBOUR
-from evoflash.firmware.protocol import STOP_SENSOR as SENSOR
-from evoflash.firmware.protocol import STOP_WRONG_NEIGHBOUR as WRONG_NEIGHBOUR
+from evoflash.firmware.protocol import (
+    ARM,
+    BEGIN_TEST,
+    DISARM,
+    HELLO,
+    STATE_DISARMED as DISARMED,
+    STATE_RUNNING as RUNNING,
+    STATE_STOPPED as STOPPED,
+    STATE_TEST as TEST,
+    STATE_WAITING as WAITING,
+    STATUS,
+    STEP,
+    STOP_HEARTBEAT as HEARTBEAT,
+    STOP_LINK_SILENT as LINK_SILENT,
+    STOP_NEIGHBOUR as NEIGHBOUR,
+    STOP_SENSOR as SENSOR,
+    STOP_WRONG_NEIGHBOUR as WRONG_NEIGHBOUR,
+    TELEMETRY,
+)
 
 from support.boards import scenario_robots as robots
 from support.boards.bench import LEFT, RIGHT

@@ -9,8 +9,7 @@ import struct
 from array import array
 
 import mpy_cross
-from unicorn import UC_ARCH_ARM, UC_HOOK_CODE, UC_MODE_THUMB, UC_PROT_ALL, Uc
-from unicorn import arm_const as arm
+from unicorn import UC_ARCH_ARM, UC_HOOK_CODE, UC_MODE_THUMB, UC_PROT_ALL, Uc, arm_const as arm
 
 CODE, TRAPS, TABLES, ARRAYS, STACK, END = 0x1000, 0x40000, 0x41000, 0x50000, 0xF0000, 0x100000
 FUNCTION, CONTEXT, OBJECTS, RUNTIME, NAMES = (TABLES + 0x400 * i for i in range(5))
