@@ -44,18 +44,30 @@ class Native(NamedTuple):
     parameters: dict[str, Any]  # each one's annotation
 
     def bind(self, **arguments: Any) -> Callable[[], int]:
-        """The call with its arguments given by name. A wrong array would corrupt memory, so each is checked."""
-        if arguments.keys() != self.parameters.keys():
-            raise TypeError(f"missing or unknown arguments: {arguments.keys() ^ self.parameters.keys()}")
-        values = []
-        for name, kind in self.parameters.items():
-            value = arguments[name]
-            if kind in _ITEMS and not (value.dtype == _ITEMS[kind] and value.flags.c_contiguous):
-                raise TypeError(f"{name} must be a contiguous array of {_ITEMS[kind].__name__}")
-            values.append(value.ctypes.data if kind in _ITEMS else value)
-        bound = partial(self.call, *values)
-        vars(bound)["arrays"] = arguments  # they must live as long as their addresses
-        return bound
+        """The call, with all of its arguments given by name."""
+        return self.bind_some()(**arguments)
+
+    def bind_some(self, **first: Any) -> Callable[..., Callable[[], int]]:
+        """For a call that is bound again and again: the result takes the other arguments."""
+        known = self._checked(first)
+
+        def bind(**rest: Any) -> Callable[[], int]:
+            values = known | self._checked(rest)
+            bound = partial(self.call, *[values[name] for name in self.parameters])
+            vars(bound)["arrays"] = first, rest  # they must live as long as their addresses
+            return bound
+
+        return bind
+
+    def _checked(self, arguments: dict[str, Any]) -> dict[str, Any]:
+        """Arrays become addresses. A wrong one would corrupt memory."""
+        values = dict(arguments)
+        for name, value in arguments.items():
+            if item := _ITEMS.get(self.parameters[name]):
+                if value.dtype.type is not item or not value.flags.c_contiguous:
+                    raise TypeError(f"{name} must be a contiguous array of {item.__name__}")
+                values[name] = value.ctypes.data
+        return values
 
 
 def parameters_of(function: Callable[..., int]) -> dict[str, Any]:

@@ -61,15 +61,15 @@ class _Block:
             }
         )
         self._memory = aligned_zeros(0, np.int32)
-        self._buffers = {
-            "job": self.job,
-            "slots": np.zeros(2 * CAPACITY, np.int64),
-            "world": lane_rows(physics.rows, np.float64),
-            "inputs": lane_rows(len(interface.inputs), np.int32),
-            "outputs": lane_rows(disturbance.rows, np.int32),
-            "params": physics.params,
-            "disturbances": disturbance.settings,
-        }
+        self._bind = rollout.compiled_rollout().bind_some(
+            job=self.job,
+            slots=np.zeros(2 * CAPACITY, np.int64),
+            world=lane_rows(physics.rows, np.float64),
+            inputs=lane_rows(len(interface.inputs), np.int32),
+            outputs=lane_rows(disturbance.rows, np.int32),
+            params=physics.params,
+            disturbances=disturbance.settings,
+        )
 
     def prepare(self, program: Program, slots: int, batch: Mapping[str, NDArray[Any]]) -> None:
         if len(self._memory) < program.rows * CAPACITY:
@@ -89,13 +89,14 @@ class _Block:
             }
         )
         tables = {name: getattr(program, name) for name in ("code", "shared", "varying", "private")}
-        self._call = rollout.compiled_rollout().bind(memory=self._memory, **tables, **self._buffers, **batch)
+        self._call = self._bind(memory=self._memory, **tables, **batch)
 
     def run(self) -> int:
         return self._call()
 
     def _set_job(self, entries: Mapping[int, int]) -> None:
-        self.job[list(entries)] = list(entries.values())
+        for entry, value in entries.items():
+            self.job[entry] = value
 
 
 class Engine:
@@ -110,7 +111,6 @@ class Engine:
         self._blocks = [_Block(physics, interface) for _ in range(count)]
         self._pool = ThreadPoolExecutor(count)
         self._last_work = float("inf")
-        rollout.compiled_rollout()
 
     def run(self, circuit: Circuit, keys: Keys = (0.0,), noise_keys: Keys = ()) -> Outcome:
         """Each individual faces one trial for each key; its noise key seeds the disturbances."""

@@ -3,8 +3,7 @@
 import sysconfig
 import traceback
 from abc import abstractmethod
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from numbers import Real
 from pathlib import Path
@@ -158,12 +157,18 @@ def describe_exception(error: BaseException) -> str:
     return f"{type(error).__name__}{where}: {' '.join(str(error).split()):.300}"
 
 
-@contextmanager
-def blaming(culprit: str) -> Iterator[None]:
-    """Turns an exception in the code of a task, a family or a search into an error that names its place."""
-    try:
-        yield
-    except EvoflashError:
-        raise
-    except Exception as error:
-        raise InputError(f"the {culprit} raised {describe_exception(error)}") from error
+class blaming:
+    """Turns an exception in the code of a task, a family or a search into an error that names its place.
+
+    It is a class, as `suppress` is, since a generator would cost a noticeable share of a short batch.
+    """
+
+    def __init__(self, culprit: str) -> None:
+        self._culprit = culprit
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
+        if isinstance(error, Exception) and not isinstance(error, EvoflashError):
+            raise InputError(f"the {self._culprit} raised {describe_exception(error)}") from error

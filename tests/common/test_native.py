@@ -17,5 +17,5 @@ def test_arguments_go_by_name_and_a_wrong_array_is_refused():
     for wrong in (source.astype(np.int64), source[::2]):
         with pytest.raises(TypeError, match="source must be a contiguous array of int32"):
             native.bind(gain=0.5, count=3, target=target, source=wrong)
-    with pytest.raises(TypeError, match="gain"):
+    with pytest.raises(KeyError, match="gain"):
         native.bind(count=3, target=target, source=source)
