@@ -78,6 +78,6 @@ def _change(controller: Controller, scenario: Scenario, robot: Body, asked: dict
         return None
     name = changed_file(files.digests, scenario.data_digests)
     return name and (
-        f"{name} has changed since this controller was evolved on it; restore the file, or add "
+        f"{name} has changed since this controller was evolved on it; restore it, or add "
         f"--set {ACCEPT_FILES}=true to use the task as it is now"
     )

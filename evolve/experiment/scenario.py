@@ -89,7 +89,8 @@ class Scenario:
     @cached_property
     def data_digests(self) -> dict[str, str]:
         """Taken once, so that an edit during a run is not mistaken for what the run has read."""
-        return digests_of(self.data_files, self.data_folder)
+        facts = self.task.facts() if isinstance(self.task, ExternalTask) else {}
+        return digests_of(self.data_files, self.data_folder) | facts
 
     def robot(self) -> Body:
         with blaming("task"), self._noting_reads():

@@ -27,6 +27,10 @@ class ExternalTask(Task):
         """Those that the simulator reads."""
         return []
 
+    def facts(self) -> dict[str, str]:
+        """What a controller must remember of the simulator beside its files, by a name for messages."""
+        return {}
+
     def as_in_0_2(self) -> Self | None:
         """The task as that release scored it, if a mend has changed it. It serves to recognise a stored run."""
         return None

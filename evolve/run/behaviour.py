@@ -32,7 +32,7 @@ def difference(old: dict[str, Any], new: dict[str, Any]) -> str | None:
     if change := first_change(old["sources"], new["sources"]):
         return change
     if name := changed_file(old["data"], new["data"]):
-        return f"its file {name} has changed"
+        return f"{name} has changed"
     for name, was in old["settings"].items():
         if was != new["settings"][name]:
             return f"its {name} was {was}, now {new['settings'][name]}"

@@ -34,6 +34,7 @@ class Gymnasium(ExternalTask):
     period: float | None = Field(default=None, gt=0, le=MAX_PERIOD)
     target: float | None = None
     _robot: SimulatedRobot
+    _facts: dict[str, str]
 
     def settled(self, argument: str, folder: Path, trusted: bool) -> Self:
         if not argument:
@@ -44,13 +45,18 @@ class Gymnasium(ExternalTask):
                 "name it: add --set task.name=gymnasium:MODULE:ID"
             )
         robot, ranges, threshold = describe(argument, self.arguments, self.ranges, self.steps)
+        facts = {"the environment's own period": repr(robot.period)} if ":" in argument else {}
         robot = replace(robot, trials=self.episodes, period=self.period or robot.period)
         target = threshold if self.target is None else self.target
         task = self.model_copy(
             update={"ranges": ranges, "steps": robot.steps, "period": robot.period, "target": target}
         )
-        task._robot = robot
+        task._robot, task._facts = robot, facts
         return task
+
+    def facts(self) -> dict[str, str]:
+        """The stored `period` would hide a change to that of a user's environment."""
+        return self._facts
 
     def robot(self) -> SimulatedRobot:
         return self._robot

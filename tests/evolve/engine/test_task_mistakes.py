@@ -281,3 +281,12 @@ def test_the_pendulums_start_varies_unless_the_experiment_says_otherwise(tmp_pat
     assert more["vary_start"] == {"angle": 0.02, "x": 0.01}
     assert exact.nudged_fitness is not None
     assert exact.fitness == exact.records[-1][1]
+
+
+def test_an_environment_whose_period_has_changed_is_named(tmp_path, monkeypatch):
+    path = evolve(environment(tmp_path)).path
+    file = tmp_path / "flawed.py"
+    file.write_text(file.read_text().replace("episodes = 0", "episodes, dt = 0, 0.2"))
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(InputError, match="the environment's own period has changed"):
+        api.evaluate(path, ["task.name=gymnasium:flawed:Flawed-v0"])
