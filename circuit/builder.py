@@ -36,6 +36,7 @@ class Builder:
         self.interface = interface
         self._operations: list[ops.Operation] = []
         self._sizes = {ops.INPUT: len(interface.inputs)}
+        self._bits: dict[str, int] = {}  # of the inputs, which no operation gives
 
     def inputs(self, bits: int | None = None) -> Signal:
         """The inputs, each divided by the power of two that brings its range within +-1."""
@@ -43,6 +44,7 @@ class Builder:
         own_bits = [(peak - 1).bit_length() for peak in peaks]
         bits = min(max(own_bits), UNIT_BITS) if bits is None else bits
         raw = Signal(ops.INPUT, len(peaks), bits, max(peaks))
+        self._bits[ops.INPUT] = bits
         if all(own == bits for own in own_bits):
             return raw
         extra = np.array(own_bits) - bits
@@ -88,6 +90,8 @@ class Builder:
         return self._add(operation, operation.limit * reach)
 
     def activate(self, name: str, source: Signal, function: str) -> Signal:
+        if function not in ACTIVATIONS:
+            raise ValueError(f"activate takes {', '.join(ACTIVATIONS)}, not {function!r}")
         if source.bits < UNIT_BITS:
             reach = min(source.peak / 2**source.bits, (SUM_LIMIT >> UNIT_BITS) - 1)
             source = self.rescale(f"{name}_argument", source, UNIT_BITS, -reach, reach)
@@ -118,6 +122,8 @@ class Builder:
     def combine(
         self, name: str, function: Literal["add", "subtract", "multiply", "min", "max"], a: Signal, b: Signal
     ) -> Signal:
+        if function not in ("add", "subtract", "multiply", "min", "max"):
+            raise ValueError(f"combine takes add, subtract, multiply, min or max, not {function!r}")
         bits = a.bits + b.bits if function == "multiply" else _common_bits(a, b)
         peaks = {"multiply": a.peak * b.peak, "add": a.peak + b.peak, "subtract": a.peak + b.peak}
         operation = ops.Combine(name=name, bits=bits, source=a.name, other=b.name, function=function)
@@ -135,6 +141,10 @@ class Builder:
 
     def delay(self, name: str, source: str, size: int, bits: int = UNIT_BITS, limit: float = 1.0) -> Signal:
         """The value of the step before of the signal named `source`, which may be written later."""
+        if not isinstance(source, str):
+            raise TypeError("delay takes the name of a signal, which may be written later")
+        if (known := self._bits.get(source, bits)) != bits:
+            raise ValueError(f"delay {name!r} would change the value of {source!r}; give it bits={known}")
         peak = int(limit * 2**bits)
         return self._add(
             ops.Delay(name=name, bits=bits, source=source, size=size, low=-peak, high=peak), peak

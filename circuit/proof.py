@@ -54,7 +54,10 @@ def prove(circuit: Circuit, *, any_genome: bool = False) -> dict[str, Bounds]:
             _require(counts <= {1, circuit.population}, "it has another number of individuals than the rest")
             if isinstance(operation, ops.Delay):
                 _require(operation.source in bounds, "its source does not exist")
-                _require(_within(bounds[operation.source], bounds[operation.name]), "its source does not fit")
+                _require(
+                    _within(bounds[operation.source], bounds[operation.name]),
+                    "its source does not fit its size or its limit",
+                )
     except ValueError as error:
         raise InputError(f"circuit operation {operation.name!r} is refused: {error}") from error
     return bounds

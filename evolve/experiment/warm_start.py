@@ -94,7 +94,7 @@ class WarmStart:
         except InputError, ArithmeticError, LookupError, TypeError, ValueError:
             pass  # a misshapen genome gets the same answer as a wrong one
         raise self._refusal(
-            "has a genome that does not give its circuit: it was edited, or another version of evoflash made it"
+            "has a genome that does not give its circuit: it or its family's code was edited since"
         )
 
     def _check_channels(self, kind: str, own: Sequence[Channel], wanted: Sequence[Channel]) -> None:

@@ -8,6 +8,7 @@ import numpy as np
 
 from ...circuit.circuit import Circuit
 from ...circuit.controller import Controller
+from ...circuit.operations import Delay
 from ...circuit.proof import prove
 from ...common.errors import InputError
 from ..genomes.space import Space
@@ -25,6 +26,13 @@ def try_family(lower: Callable[[Any], Circuit], genomes: Any) -> None:
     together = lower(genomes)
     if not isinstance(together, Circuit) or together.population != len(genomes):
         raise InputError("the family's circuit must have the population on the first axis of its weights")
+    bits = {operation.name: operation.bits for operation in together.operations}
+    for delay in together.operations:
+        if isinstance(delay, Delay) and bits.get(delay.source, delay.bits) != delay.bits:
+            raise InputError(
+                f"the family's delay {delay.name!r} would change the value of {delay.source!r}; "
+                f"give it that signal's format, with bits={bits[delay.source]}"
+            )
     prove(together.individual(0), any_genome=True)
     last = len(genomes) - 1
     if Controller(together.individual(last), 1.0).hash != Controller(lower(genomes[last:]), 1.0).hash:
@@ -41,7 +49,7 @@ def try_search(start: Callable[[], Search[Any, Any]], space: Space) -> None:
         if _generations(first, space) != _generations(resumed, space):
             raise InputError(
                 "the search goes on differently from a checkpoint; keep all of its state in attributes whose "
-                "names do not start with an underscore"
+                "names do not start with an underscore, as data that JSON gives back unchanged"
             )
 
 

@@ -103,6 +103,14 @@ def test_a_study_carries_both_files(project):
             "alone than among others",
         ),
         (FAMILY, "return VectorSpace(blocks, step_size=1.0)", "return blocks", "must return a VectorSpace"),
+        (
+            FAMILY,
+            "        both =",
+            '        builder.delay("last", "hidden_sum", 2)\n        both =',
+            "with bits=2",
+        ),
+        (FAMILY, "inputs(bits=12)", 'inputs(); builder.delay("last", inputs.name, 3)', "give it bits=11"),
+        (FAMILY, 'builder.join("both",', 'builder.combine("both", "sub",', "combine takes add, subtract"),
         (SEARCH, "self.rng.normal", "np.random.normal", "two ways from one seed"),
         (SEARCH, "self.spread", "self._spread", "differently from a checkpoint"),
         (
