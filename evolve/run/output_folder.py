@@ -105,7 +105,11 @@ def _remove_outdated(folder: Path, current_hash: str) -> list[str]:
     removed = {file.relative_to(folder).parts[0] for file, is_ours in found.items() if is_ours}
     kept = [file for file, is_ours in found.items() if not is_ours]
     # Any other folder may be a copy that the user keeps on purpose.
-    for place in sorted(set(folder.glob("[!.]*/")) - set(places)):
+    for place in sorted({*folder.glob("[!.]*/"), *folder.glob("[!.]*/[!.]*/")} - set(places)):
+        if place.parent != folder and (
+            place.parent in (*places, *kept) or (place.parent / CONTROLLER).exists()
+        ):
+            continue
         with suppress(InputError):
             if not (place / CONTROLLER).exists() and _leftovers(place, current_hash, earlier_hash):
                 kept.append(place)

@@ -200,3 +200,9 @@ def test_a_record_cannot_name_a_file_outside_its_folder(tmp_path):
     )
     api.build(NEW, tmp_path / "out", board="micropython")
     assert (tmp_path / "mine").exists()
+
+
+def test_an_export_two_folders_down_is_named(tmp_path):
+    api.export(api.evolve(EXPERIMENT, tmp_path).path, tmp_path / "exports/c")
+    [note] = api.evolve(EXPERIMENT, tmp_path, ["search.evaluations=600"]).notes
+    assert note == "outdated, but left alone since it may be your work: exports/c"
