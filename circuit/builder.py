@@ -36,7 +36,7 @@ class Builder:
         self.interface = interface
         self._operations: list[ops.Operation] = []
         self._sizes = {ops.INPUT: len(interface.inputs)}
-        self._bits: dict[str, int] = {}  # of the inputs, which no operation gives
+        self._input_bits: int | None = None  # no operation gives the inputs' format
 
     def inputs(self, bits: int | None = None) -> Signal:
         """The inputs, each divided by the power of two that brings its range within +-1."""
@@ -44,7 +44,7 @@ class Builder:
         own_bits = [(peak - 1).bit_length() for peak in peaks]
         bits = min(max(own_bits), UNIT_BITS) if bits is None else bits
         raw = Signal(ops.INPUT, len(peaks), bits, max(peaks))
-        self._bits[ops.INPUT] = bits
+        self._input_bits = bits
         if all(own == bits for own in own_bits):
             return raw
         extra = np.array(own_bits) - bits
@@ -143,7 +143,7 @@ class Builder:
         """The value of the step before of the signal named `source`, which may be written later."""
         if not isinstance(source, str):
             raise TypeError("delay takes the name of a signal, which may be written later")
-        if (known := self._bits.get(source, bits)) != bits:
+        if source == ops.INPUT and (known := self._input_bits) not in (None, bits):
             raise ValueError(f"delay {name!r} would change the value of {source!r}; give it bits={known}")
         peak = int(limit * 2**bits)
         return self._add(

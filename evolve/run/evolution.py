@@ -89,11 +89,8 @@ class Evolution:
         run_state.non_finite += int(np.isinf(fitness).sum())
         self._consider(genomes[best], lambda: circuit.individual(best), float(fitness[best]), epoch)
         run_state.module_steps = self.evaluator.module_steps
-        if (
-            run_state.non_finite
-            == run_state.evaluations
-            >= min(HOPELESS_EVALUATIONS, self.experiment.evaluations)
-        ):
+        enough = min(HOPELESS_EVALUATIONS, self.experiment.evaluations)
+        if run_state.non_finite == run_state.evaluations and run_state.evaluations >= enough:
             cause = self.evaluator.why_no_score(circuit.individual(0), epoch)
             raise InputError(
                 f"none of the first {run_state.evaluations:,} controllers got a finite fitness: {cause}"

@@ -1,4 +1,4 @@
-import copy
+import json
 import math
 from random import Random
 
@@ -8,6 +8,7 @@ import pytest
 from evoflash.circuit.channels import Channel, Interface
 from evoflash.circuit.interpreter.machine import Machine
 from evoflash.circuit.proof import prove
+from evoflash.evolve.analysis.evaluate import evaluate
 from evoflash.evolve.experiment.experiment import load_experiment
 from evoflash.evolve.families.dxnn import Dxnn
 from evoflash.evolve.genomes.dxnn import BIAS, RATES, Genome, Group, Neuron, Topology
@@ -141,7 +142,8 @@ def test_the_search_resumes_exactly(options):
     search = options.start(space, 5)
     for _ in range(150):
         state, resumed = search.state(), options.start(space, 99)
-        resumed.restore(copy.deepcopy(state))
+        arrays = {name: state[name] for name in ("fitness", "best")}
+        resumed.restore(json.loads(json.dumps(state | dict.fromkeys(arrays))) | arrays)
         for own in (search, resumed):
             firsts = np.array([genome.weights[0] for genome in own.ask()])
             own.tell(np.where(firsts < -0.4, -np.inf, np.sin(5 * firsts).round(1)))
@@ -167,3 +169,4 @@ def test_a_champion_with_messages_scores_the_same_again():
     champion = evolution.champion()
     assert champion.circuit.interface.message_width > 0
     assert evolution.evaluator.select(champion.circuit) == evolution.run_state.fitness
+    assert evaluate(champion).fitness == champion.fitness
