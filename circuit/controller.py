@@ -5,6 +5,7 @@ import json
 import math
 import os
 import re
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -21,7 +22,7 @@ from .circuit import Circuit
 from .operations import Lookup, StoredOperation
 from .proof import prove
 
-FORMAT_VERSION = 2  # adds `task_files`; a controller without any is still written as version 1
+FORMAT_VERSION = 2  # adds `task_files` and `notes`; a controller with neither is still written as version 1
 LEAST_PERIOD = 1e-6  # seconds, on a device
 MAX_PERIOD = 3600  # seconds; in microseconds it still fits 32 bits
 _FLAT_LIST = re.compile(r"\[\n[^\[\]{}\"]*\]")
@@ -51,6 +52,7 @@ class _Document(BaseModel):
     circuit: tuple[StoredOperation, ...]
     genome: Any
     task_files: _StoredFiles | None = None
+    notes: dict[str, str] = Field(default_factory=dict)
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,6 +67,7 @@ class Controller:
     task_folder: Path | None = None  # never stored: only the process that evolved it may run its task's file
     task_files: TaskFiles | None = None
     found_in: Path | None = None  # the folder of the file that it was loaded from
+    notes: Mapping[str, str] = frozendict()  # by channel name: the joints or sensors that it stands for
 
     def __post_init__(self) -> None:
         try:
@@ -106,7 +109,9 @@ class Controller:
 
     def to_json(self, path: PathLike) -> str:
         """The text of a file at `path`, from where it names its task's files."""
-        fields = self._document(self.hash).model_dump(mode="json", exclude={"task_files"})
+        fields = self._document(self.hash).model_dump(mode="json", exclude={"task_files", "notes"})
+        if self.notes:
+            fields["notes"] = dict(self.notes)
         if self.task_files:
             folder, digests = self.task_files
             with suppress(ValueError):  # on another drive
@@ -116,7 +121,7 @@ class Controller:
                     else folder
                 )
             fields["task_files"] = {"folder": folder.as_posix(), "digests": digests}
-        version = FORMAT_VERSION if self.task_files else 1
+        version = FORMAT_VERSION if self.task_files or self.notes else 1
         text = json.dumps({"format": "evoflash-controller", "version": version, **fields}, indent=1)
         return _FLAT_LIST.sub(lambda row: "".join(row[0].split()), text) + "\n"
 
@@ -134,7 +139,7 @@ class Controller:
             home, kept = Path(path).resolve().parent, stored.task_files
             files = TaskFiles(Path(os.path.normpath(home / kept.folder)), kept.digests) if kept else None
             fields = {name: getattr(stored, name) for name in ("period", "fitness", "experiment", "genome")}
-            controller = cls(circuit, **fields, task_files=files, found_in=home)
+            controller = cls(circuit, **fields, task_files=files, found_in=home, notes=stored.notes)
         except InputError as error:
             raise InputError(f"{path}: {error}") from error
         if controller.hash != stored.hash:

@@ -8,16 +8,24 @@ from typing import Any, NamedTuple
 from ...circuit.controller import Controller, ControllerLike, as_controller
 from ...common.errors import InputError
 from ...common.progress import Progress, silent
-from ..robot.reality import MAX_DELAY, Reality
+from ..robot.reality import MAX_DELAY, Reality, is_command
+from ..robot.task import Body
 from ..run.trials import Evaluator
 from .evaluate import evaluate, evaluator_of
 
 LEVELS: dict[str, tuple[str, Sequence[float]]] = {
     "sensor_noise": ("share of range", (0.0, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1)),
+    "sensor_bias": ("share of range", (0.0, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1)),
+    "sensor_drift": ("share of range a second", (0.0, 0.0002, 0.0005, 0.001, 0.002, 0.005, 0.01)),
     "sensor_bits": ("bits", (16, 10, 8, 6, 5, 4, 3)),
+    "sensor_delay": ("steps", (0, 1, 2, 3, 5, 8, 12)),
     "actuator_delay": ("steps", (0, 1, 2, 3, 5, 8, 12)),
+    "delay_jitter": ("steps", (0, 1, 2, 3, 5, 8, 12)),
     "dead_band": ("share of range", (0.0, 0.01, 0.02, 0.05, 0.1, 0.2, 0.3)),
+    "backlash": ("share of range", (0.0, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2)),
     "message_loss": ("chance", (0.0, 0.05, 0.1, 0.2, 0.5, 0.8, 1.0)),
+    "push": ("m/s", (0.0, 0.05, 0.1, 0.2, 0.5, 1.0, 2.0)),
+    "slope": ("degrees", (0.0, 1.0, 2.0, 5.0, 10.0, 15.0, 20.0)),
 }
 MULTIPLES = (0.0, 0.5, 1.0, 1.5, 2.0, 3.0, 4.0)
 EXTRA_NOISE = 0.01
@@ -63,7 +71,7 @@ def robustness(
     """Each point is what `evaluate` gives with that setting, and the others as the experiment has them."""
     loaded = as_controller(controller)
     evaluator = evaluator_of(loaded, overrides, threads)
-    plans, sweeps = list(_plans(evaluator.scenario.reality, evaluator.robot.modules, loaded)), []
+    plans, sweeps = list(_plans(evaluator.scenario.reality, evaluator.robot, loaded)), []
     for done, (key, unit, own_level, settings) in enumerate(plans):
         progress("sweeping", done, len(plans), key)
         fitness = tuple(
@@ -76,13 +84,13 @@ def robustness(
 def margins(controller: Controller, threads: int | None = None) -> Margins:
     """Costs two evaluations."""
     evaluator = evaluator_of(controller, threads=threads)
-    delay, noise = evaluator.scenario.reality.actuator_delay, evaluator.scenario.reality.sensor_noise
+    reality, sensors = evaluator.scenario.reality, evaluator.robot.sensors
     noisier = {
-        sensor.name: (noise.get(sensor.name, 0.0) if isinstance(noise, dict) else noise) + EXTRA_NOISE
-        for sensor in evaluator.robot.sensors
+        sensor.name: noise if is_command(sensor) else noise + EXTRA_NOISE
+        for sensor, noise in zip(sensors, reality.by_channel("sensor_noise", sensors), strict=True)
     }
     return Margins(
-        _fitness(controller, evaluator, threads, actuator_delay=min(delay + 1, MAX_DELAY)),
+        _fitness(controller, evaluator, threads, actuator_delay=min(reality.actuator_delay + 1, MAX_DELAY)),
         _fitness(controller, evaluator, threads, sensor_noise=noisier),
     )
 
@@ -95,9 +103,17 @@ def transfer_score(controller: Controller, modules: int) -> float | None:
         return None
 
 
-def _plans(reality: Reality, modules: int, controller: Controller) -> Iterator[_Plan]:
+def _can_disturb(key: str, robot: Body, controller: Controller) -> bool:
+    if key.startswith("sensor_"):
+        return not all(map(is_command, robot.sensors))
+    if key in ("push", "slope"):
+        return getattr(robot, "stands_on_a_floor", False)
+    return key != "message_loss" or (robot.modules > 1 and controller.interface.message_width > 0)
+
+
+def _plans(reality: Reality, robot: Body, controller: Controller) -> Iterator[_Plan]:
     for key, (unit, levels) in LEVELS.items():
-        if key == "message_loss" and not (modules > 1 and controller.interface.message_width):
+        if not _can_disturb(key, robot, controller):
             continue
         own = None if isinstance(getattr(reality, key), dict) else getattr(reality, key)
         ordered = sorted({*levels, levels[0] if own is None else own}, reverse=levels[0] > levels[1])

@@ -38,7 +38,7 @@ class _Block:
 
     def __init__(self, physics: Physics, interface: Interface) -> None:
         self.job = np.zeros(rollout.JOB_SIZE, np.int64)
-        disturbance = disturbance_of(physics.reality, interface)
+        disturbance = disturbance_of(physics.reality, interface, physics.robot.period)
         self._set_job(
             {
                 rollout.CIRCUIT: compiled_step().address,

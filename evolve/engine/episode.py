@@ -25,7 +25,9 @@ class Episode:
         )  # fmt: skip
         self._world = lane_rows(physics.rows, np.float64)
         self._inputs = inputs = lane_rows(len(interface.inputs), np.int32)
-        settings, self._rows, on_inputs, on_outputs = disturbance_of(physics.reality, interface)
+        settings, self._rows, on_inputs, on_outputs = disturbance_of(
+            physics.reality, interface, physics.robot.period
+        )
         self._outputs = outputs = lane_rows(self._rows, np.int32)
         self._where = {"world": self._world, "params": physics.params}
         self._sense_lanes = physics.sense.bind(**self._where, inputs=inputs, lanes=self.modules)

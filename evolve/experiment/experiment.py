@@ -93,15 +93,21 @@ class Experiment:
 
 
 def _reality(written: Table, task: Task) -> Reality:
-    """A stored table has every key, and so is taken as it is. So is one that asks for no spread at all."""
-    spreads = validate(Reality, written, "reality").vary_start
-    if written.keys() == Reality.model_fields.keys() or written.get("vary_start") == {}:
-        return validate(Reality, written, "reality")
+    """A stored table has every key that is always stored, and is taken as it is. Any other joins the advice."""
+    own = validate(Reality, written, "reality")
+    if written.keys() >= Reality().model_dump().keys():
+        return own
     with blaming("task"):
-        advice = task.recommended_reality()
-        advised = advice.get("vary_start", {})
-    advice = advice if spreads.keys().isdisjoint(advised) else {}
-    return validate(Reality, advice | written | {"vary_start": advised | spreads}, "reality")
+        advice = dict(task.recommended_reality())
+        starts = advice.get("vary_start", {})
+        if starts and (written.get("vary_start") == {} or own.vary_start.keys() & starts):
+            advice.pop("trials", None)  # they were advised for the task's own spread
+        spreads = {
+            key: advice.get(key, {}) | getattr(own, key)
+            for key in ("vary_params", "vary_start")
+            if written.get(key) != {}
+        }
+    return validate(Reality, advice | written | spreads, "reality")
 
 
 def _with_recommendations(tables: Tables, task: Task) -> tuple[Table, Table]:

@@ -37,7 +37,11 @@ def test_each_point_of_a_sweep_is_what_evaluate_gives(tmp_path):
     def evaluated(setting):
         return api.evaluate(result.controller, [f"reality.{setting}"]).fitness
 
-    assert list(points) == ["sensor_noise", "sensor_bits", "actuator_delay", "dead_band", "vary_params"]
+    assert list(points) == [
+        *["sensor_noise", "sensor_bias", "sensor_drift", "sensor_bits", "sensor_delay"],
+        *["actuator_delay", "delay_jitter", "dead_band", "backlash", "vary_params"],
+    ]
+    assert points["sensor_bias"][0.02] == evaluated("sensor_bias=0.02") != result.fitness
     assert {points[own.disturbance][own.own_level] for own in found.sweeps} == {found.fitness, result.fitness}
     assert points["sensor_bits"][4] == evaluated("sensor_bits=4") != result.fitness
     assert points["vary_params"][2] == evaluated("vary_params.servo_lag=0.4") != result.fitness

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -39,12 +40,13 @@ PROBE = Robot(
     sense=lambda s, left, right, p: (s.level, 300.0),
     step=lambda s, left, right, act, p: (State(s.level, act[0], p.mass), 0.0, False),
 )
+ECHO = replace(PROBE, sense=lambda s, left, right, p: (s.level + s.driven, s.level + s.driven))
 
 
-def play(drives, noise_key=1.0, **settings):
+def play(drives, noise_key=1.0, robot=PROBE, **settings):
     """The inputs and the states of each step."""
-    interface = Interface.of(PROBE.sensors, PROBE.actuators, PROBE.messages)
-    episode = Episode(physics_of(PROBE, Reality(**settings)), interface, 0.0, noise_key)
+    interface = Interface.of(robot.sensors, robot.actuators, robot.messages)
+    episode = Episode(physics_of(robot, Reality(**settings)), interface, 0.0, noise_key)
     inputs, states = [], []
     for step, drive in enumerate(drives, 1):
         episode.advance([[drive, step, step]] * 2)
@@ -70,6 +72,48 @@ def test_delay_starts_at_the_safe_value_and_the_dead_band_surrounds_it():
     assert states[:, 0, 1].tolist() == [100, 100, 500, 100, 121, 79, 100]
 
 
+def test_a_bias_is_constant_in_a_trial_and_differs_by_trial_module_and_sensor():
+    errors = np.array([play([0] * 3, float(key), sensor_bias=0.05)[0][:, :, :2] for key in range(60)]) - 300
+    assert (errors == errors[:, :1]).all()
+    assert -100 <= errors.min() < -90 < 90 < errors.max() <= 100
+    assert np.abs(np.corrcoef(errors[:, 0].reshape(60, 4).T) - np.eye(4)).max() < 0.4
+
+
+def test_drift_grows_evenly_at_up_to_its_share_a_second():
+    drifting = {"sensor_drift": {"level": 0.1}}
+    errors = np.array([play([0] * 100, float(key), **drifting)[0][:, :, 0] for key in range(20)]) - 300
+    assert np.abs(errors - errors[:, -1:] * np.arange(1, 101)[:, None] / 100).max() <= 1
+    assert -200 <= errors.min() < -160 < 160 < errors.max() <= 200
+
+
+def test_a_delayed_sensor_repeats_its_first_reading():
+    inputs, _ = play([1, 2, 3, 4, 5], robot=ECHO, sensor_delay={"level": 3})
+    assert inputs[:, 0, :2].T.tolist() == [[300, 300, 300, 301, 302], [301, 302, 303, 304, 305]]
+
+
+def test_a_varying_delay_covers_its_range_and_keeps_commands_in_order():
+    sent = np.arange(101, 1000)
+    acted, other_trial = (play(sent, key, actuator_delay=2, delay_jitter=3)[1][:, :, 1] for key in (1.0, 2.0))
+    shares = np.bincount((sent[:, None] - acted)[5:].astype(int).ravel()) / acted.size
+    assert shares == pytest.approx([0, 0, 0.25, 0.25, 0.25, 0.25], abs=0.06)
+    assert np.diff(acted, axis=0).min() == 0
+    assert (acted != other_trial).mean() > 0.5
+
+
+def test_backlash_takes_up_its_play_at_each_reversal():
+    _, states = play([140, 500, 420, 400, 300, 390, 410], backlash=0.05)
+    assert states[:, 0, 1].tolist() == [100, 450, 450, 450, 350, 350, 360]
+
+
+def test_one_number_leaves_a_command_alone_and_a_table_may_name_it():
+    steered = replace(ECHO, sensors=[PROBE.sensors[0], Channel(name="other", group="command", **WIDE)])
+    rough = {"sensor_noise": 0.1, "sensor_bias": 0.1, "sensor_drift": 1, "sensor_bits": 3, "sensor_delay": 1}
+    for key, level in rough.items():
+        sensed, commanded = play([1, 2, 3], robot=steered, **{key: level})[0][:, 0, :2].T.tolist()
+        assert sensed != commanded == [301, 302, 303]
+        assert play([1, 2, 3], robot=steered, **{key: {"other": level}})[0][:, 0, 1].tolist() != commanded
+
+
 def test_a_lost_message_holds_the_last():
     heard = play([0] * 2000, message_loss=0.25)[0][:, 0, 3]
     arrived = heard == np.arange(1, 2001)
@@ -88,10 +132,12 @@ def test_parameters_vary_by_trial_and_starts_by_module():
     assert (levels[:, 0] != levels[:, 1]).all()
 
 
-@pytest.mark.parametrize("key", ["sensor_noise", "dead_band", "vary_params", "vary_start"])
+@pytest.mark.parametrize(
+    "key", ["sensor_noise", "sensor_delay", "backlash", "dead_band", "vary_params", "vary_start"]
+)
 def test_an_unknown_name_is_refused(key):
     with pytest.raises(InputError, match=f"reality.{key}: 'levle' is unknown"):
-        play([0], **{key: {"levle": 0.1}})
+        play([0], **{key: {"levle": 1}})
 
 
 ROUGH = {
@@ -103,6 +149,13 @@ ROUGH = {
             "actuator_delay": 2,
             "dead_band": 0.01,
             "message_loss": 0.1,
+        },
+        **{
+            "sensor_bias": 0.01,
+            "sensor_drift": 0.001,
+            "sensor_delay": 1,
+            "delay_jitter": 2,
+            "backlash": 0.02,
         },
         **{"vary_start": {"angle": 0.1}, "vary_params": {"reward_per_radian": 0.1}, "trials": 2},
     },
@@ -132,3 +185,35 @@ def test_a_random_run_resumes_and_reports_trials_that_did_not_choose_it(tmp_path
     assert parts.path.read_bytes() == whole.path.read_bytes()
     assert evaluate(whole.path).fitness == whole.fitness != whole.records[-1][1]
     assert evaluate(whole.path, ["reality.fitness=worst"]).fitness < whole.fitness
+
+
+ADVISED = """\
+from evoflash.evolve.tasks.pendulums import CoupledPendulums
+
+class Advised(CoupledPendulums):
+    def recommended_reality(self):
+        return {"vary_params": {"reward_per_radian": 0.1}, "delay_jitter": 1}
+"""
+
+
+def test_advice_yields_to_a_zero_even_once_stored(tmp_path):
+    (tmp_path / "advised.py").write_text(ADVISED)
+    tables = {
+        "task": {"name": f"{tmp_path / 'advised.py'}:Advised", "engine": "python", "modules": 1},
+        "search": {"evaluations": 2},
+    }
+
+    def advised(*overrides):
+        reality = load_experiment(tables, overrides).scenario.reality
+        return reality.delay_jitter, reality.vary_params
+
+    assert advised() == advised("reality.vary_start={}") == (1, {"reward_per_radian": 0.1})
+    assert advised("reality.vary_params={}") == (1, {})
+    assert advised("reality.vary_params.other=0.2") == (1, {"reward_per_radian": 0.1, "other": 0.2})
+    plain = ["reality.delay_jitter=0", "reality.vary_params.reward_per_radian=0"]
+    evolve(tables, tmp_path / "out", plain)
+    resumed = evolve(tables, tmp_path / "out", [*plain, "search.evaluations=4"])
+    assert "delay_jitter" not in resumed.controller.experiment["reality"]
+    assert not load_experiment(resumed.controller.experiment).scenario.reality.is_random
+    with pytest.raises(InputError, match="delay_jitter was None, now 1"):
+        evolve(tables, tmp_path / "out", [*plain, "reality.delay_jitter=1"])
