@@ -44,6 +44,7 @@ class Inspection:
     period: float
     inputs: tuple[Channel, ...]
     outputs: tuple[Channel, ...]
+    notes: dict[str, str]  # by channel name: the joints or sensors that it stands for
     signals: tuple[SignalSummary, ...]
     multiplies: int
     activations: int
@@ -74,6 +75,7 @@ def inspect(controller: ControllerLike) -> Inspection:
         period=loaded.period,
         inputs=loaded.interface.inputs,
         outputs=loaded.interface.outputs,
+        notes=dict(loaded.notes),
         signals=tuple(signals),
         multiplies=sum(signal.multiplies for signal in signals),
         activations=sum(signal.activations for signal in signals),

@@ -1,7 +1,7 @@
 """Renders a target's template as a stamped source, with users' text made safe for its comments."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from ..circuit import arithmetic, network
@@ -25,12 +25,15 @@ def _comment(text: str) -> str:
     return _BREAKS_A_COMMENT.sub(" ", visible)
 
 
-def _channel_rows(channels: Sequence[Channel]) -> list[str]:
+def _channel_rows(channels: Sequence[Channel], notes: Mapping[str, str]) -> list[str]:
     """The table of channels in a source's opening comment."""
-    rows: list[tuple[str, ...]] = [("", "name", "raw range", "safe", "scale", "offset", "unit")]
+    rows: list[tuple[str, ...]] = [
+        ("", "name", "raw range", "safe", "scale", "offset", "unit", "stands for" if notes else "")
+    ]
     for index, channel in enumerate(channels):
         numbers = (f"{channel.low}..{channel.high}", channel.safe, channel.scale, channel.offset)
-        rows.append((str(index), _comment(channel.name), *map(str, numbers), _comment(channel.unit)))
+        name, unit, note = map(_comment, (channel.name, channel.unit, notes.get(channel.name, "")))
+        rows.append((str(index), name, *map(str, numbers), unit, note))
     return aligned(rows)
 
 

@@ -25,7 +25,8 @@ def describe(found: Inspection, circuit: Circuit) -> str:
     sections = [aligned(summary)]
     for kind, channels in (("input", found.inputs), ("output", found.outputs)):
         header = [kind, "role", "side", "raw range", "safe", "scale", "offset", "unit"]
-        sections.append(aligned([header, *map(_channel_row, channels)]))
+        rows = ([*_channel_row(channel), found.notes.get(channel.name, "")] for channel in channels)
+        sections.append(aligned([[*header, "stands for" if found.notes else ""], *rows]))
     header = ["signal", "operation", "size", "format", "proven range", "multiplies", "activations", "state"]
     sections.append(aligned([header, *map(_signal_row, found.signals)]))
     sections.append(_flow_lines(blocks_of(found)))

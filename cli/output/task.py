@@ -60,6 +60,12 @@ def _usage_text(found: Usage) -> str:
         [c.name, c.role, _span(c.range), _span(c.seen), c.unit, *_shares(c.used, c.saturated)]
         for c in found.channels
     ]
+    has_stall = any(own.stalled is not None for own in found.actuators)
+    actuators = [
+        [a.name, f"{a.change:.1%}", f"{a.reversals:.1f}", "" if a.stalled is None else f"{a.stalled:.1%}"]
+        for a in found.actuators
+    ]
+    chatter = ["actuator", "change per step", "reversals per second", "at stall" if has_stall else ""]
     signals = [
         [
             s.name,
@@ -72,6 +78,8 @@ def _usage_text(found: Usage) -> str:
     return "\n".join(
         [
             f"Use over {found.module_steps:,} module-steps",
+            *aligned([chatter, *actuators]),
+            "",
             *aligned([["channel", "role", "range", "seen", "unit", "used", "saturated"], *channels]),
             "",
             *aligned([["signal", "format", "range", "seen", "used", "saturated"], *signals]),

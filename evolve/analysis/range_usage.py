@@ -1,4 +1,4 @@
-"""How much of each fixed-point range a controller uses in its own episodes, and how often it saturates."""
+"""How much of each fixed-point range a controller uses in its own episodes, and how hard it drives."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,6 +12,7 @@ from ...circuit.channels import Channel
 from ...circuit.controller import Controller, ControllerLike, as_controller
 from ...circuit.interpreter.machine import Machine
 from ...circuit.proof import Bounds, prove
+from .actuator_usage import ActuatorUse, Drive, actuator_uses
 from .evaluate import evaluator_of
 
 EPISODES, STEPS_AN_EPISODE = 4, 1000
@@ -46,6 +47,7 @@ class SignalUse:
 class Usage:
     module_steps: int
     channels: tuple[ChannelUse, ...]
+    actuators: tuple[ActuatorUse, ...]
     signals: tuple[SignalUse, ...]
     clipping_sensors: tuple[str, ...]  # saturated in over 5% of steps, the worst first
 
@@ -80,12 +82,13 @@ def usage(controller: ControllerLike, overrides: Sequence[str] = ()) -> Usage:
     channels = (*interface.inputs, *interface.outputs)
     ports = _Meter(Bounds(*np.array([_channel_limits(channel) for channel in channels]).T))
     meters = {op.name: _Meter(_limits(op, bounds[op.name])) for op in operations}
-    _watch(loaded, overrides, ports, meters)
+    drives = _watch(loaded, overrides, ports, meters)
     uses = [_channel_use(channel, ports, index) for index, channel in enumerate(channels)]
     worst_first = sorted(uses, key=lambda use: -use.saturated)
     return Usage(
         ports.count,
         tuple(uses),
+        actuator_uses(interface.actuators, loaded.period, drives),
         tuple(_signal_use(op, bounds[op.name], meters[op.name]) for op in operations),
         tuple(use.name for use in worst_first if use.role == "sensor" and use.saturated > OFTEN),
     )
@@ -93,15 +96,16 @@ def usage(controller: ControllerLike, overrides: Sequence[str] = ()) -> Usage:
 
 def _watch(
     controller: Controller, overrides: Sequence[str], ports: _Meter, meters: dict[str, _Meter]
-) -> None:
+) -> list[Drive]:
     evaluator = evaluator_of(controller, overrides)
     robot, episodes = evaluator.robot, evaluator.report_episodes()[:EPISODES]
     modules = episodes[0].modules
     machine = Machine(controller.circuit, [0] * modules * len(episodes))
+    drives = [Drive(episode, robot) for episode in episodes]
     for _ in range(STEPS_AN_EPISODE):
         live = np.repeat([not episode.done for episode in episodes], modules)
         if not live.any():
-            return
+            break
         inputs = np.vstack([episode.inputs for episode in episodes])
         outputs = machine.step(inputs)
         values = np.hstack([inputs, outputs])
@@ -114,7 +118,8 @@ def _watch(
             meter.add(machine.signal(name)[live])
         for index, episode in enumerate(episodes):
             if not episode.done:
-                episode.advance(outputs[index * modules :][:modules])
+                drives[index].advance(outputs[index * modules :][:modules])
+    return drives
 
 
 def _is_cut_off(sensors: Sequence[Channel], readings: NDArray[np.float64]) -> NDArray[np.bool_]:

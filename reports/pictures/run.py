@@ -1,6 +1,7 @@
 """Pictures of a run. They use Matplotlib without pyplot, so no window or global state is involved."""
 
 import io
+import math
 from pathlib import Path
 
 import numpy as np
@@ -22,7 +23,7 @@ FRAMES, FRAME_SECONDS = 250, 0.05
 
 def robustness_figure(result: Robustness) -> Figure:
     """A panel for each disturbance, with its levels evenly spaced from mild to harsh."""
-    columns = 2 if len(result.sweeps) <= 4 else 3
+    columns = math.ceil(math.sqrt(len(result.sweeps)))
     rows = -(-len(result.sweeps) // columns)
     figure = Figure(figsize=(3.7 * columns, 2.4 * rows + 0.3), layout="constrained")
     panels = figure.subplots(rows, columns, sharey=True, squeeze=False).ravel()

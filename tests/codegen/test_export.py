@@ -10,7 +10,9 @@ from elftools.elf.elffile import ELFFile
 from evoflash.circuit.builder import Builder
 from evoflash.circuit.channels import Channel, Interface
 from evoflash.circuit.controller import Controller
+from evoflash.circuit.inspection import inspect
 from evoflash.circuit.network import Link, Network, Node
+from evoflash.cli.output.inspection import describe
 from evoflash.codegen.export import export, render_c
 from evoflash.common.errors import InputError
 
@@ -98,12 +100,63 @@ def test_users_text_stays_text(bench):
     network = Network((Node("tanh", 0, (Link(0, 9),)),), (0,) * signal.size)
     signal = builder.graph("*/ graph", signal, [network])
     builder.delay("*/ delay", signal.name, signal.size)
-    files = render_c(Controller(builder.finish(signal), 0.01), "walk")
+    notes = {text: f"of {text}" for text in AWKWARD_TEXTS}
+    files = render_c(Controller(builder.finish(signal), 0.01, notes=notes), "walk")
     bench.gather({"walk": files})
     bench.compile("-trigraphs", "-O0", "-c", "walk.c")
-    assert "{{ 7 * 7 }} {% raw %}" in files["walk.h"]
+    assert "of {{ 7 * 7 }} {% raw %}" in files["walk.h"]
     assert "°/s" in files["walk.h"]
     assert all(line.isprintable() for text in files.values() for line in text.split("\n"))
+
+
+def test_each_joint_keeps_its_own_macros_and_its_unit(bench, tmp_path):
+    joints = [
+        "leg-1",
+        "leg_1",
+        "leg 1",
+        "Leg.1",
+        "leg_1_1",
+        "leg_1_scale",
+        "arm/elbow",
+        "2nd hip",
+        "hüfte",
+        "膝",
+        "9",
+    ]
+    channels = [
+        Channel(name=name, unit="rad/s", range=(-9, 9), scale=index + 1.0)
+        for index, name in enumerate(joints)
+    ]
+    builder = Builder(Interface.of(channels, channels))
+    controller = Controller(
+        builder.finish(builder.select("same", builder.inputs(), np.arange(len(joints)))), 0.01
+    )
+    files = render_c(controller, "walk")
+    bench.gather({"walk": files})
+    bench.compile("-O0", "-c", "walk.c")
+    macros = dict(re.findall(r"#define (WALK_OUT_\w+) (\S+)", files["walk.h"], re.ASCII))
+    scales = {int(value): macros[f"{name}_SCALE"] for name, value in macros.items() if value.isdigit()}
+    assert scales == {index: f"{index + 1}.0f" for index in range(len(joints))}
+    assert (macros["WALK_OUT_LEG_1"], macros["WALK_OUT_LEG_1_1"], macros["WALK_OUT_2ND_HIP"]) == (
+        "0",
+        "1",
+        "7",
+    )
+    (module,) = export(controller, tmp_path / "py", target="micropython")
+    for text in (files["walk.h"], module.read_text("utf-8")):
+        assert re.findall(r"^ ?[*#] +\d+ +(.+?) +-9\.\.9 .* rad/s$", text, re.M) == joints * 2
+
+
+def test_notes_are_stored_outside_the_hash_and_shown_beside_their_channels(tmp_path):
+    channel = MLP.interface.outputs[1].name
+    replace(MLP, notes={channel: "hip0, hip1"}).save(tmp_path / "noted.json")
+    assert Controller.load(tmp_path / "noted.json").hash == MLP.hash
+    assert '"version": 2' in (tmp_path / "noted.json").read_text()
+    assert "notes" not in MLP.to_json(tmp_path / "plain.json")
+    texts = [describe(inspect(tmp_path / "noted.json"), MLP.circuit)]
+    for target in ("c", "micropython"):
+        texts.append(export(tmp_path / "noted.json", tmp_path / target, target=target)[0].read_text())
+    assert all(re.search(f"{channel} .* hip0, hip1$", text, re.M) for text in texts)
 
 
 @pytest.mark.parametrize(

@@ -200,7 +200,7 @@ def test_users_text_stays_text(tmp_path, viper):
         signal = builder.inputs()
         for text in texts:
             signal = builder.select(text, signal, np.arange(signal.size)[::-1])
-        controller = Controller(builder.finish(signal), 0.01)
+        controller = Controller(builder.finish(signal), 0.01, notes={text: text for text in texts})
         return controller.circuit, text_of(controller, viper)
 
     awkward = [

@@ -1,9 +1,13 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from PIL import Image
 
 from evoflash import api
+from evoflash.circuit.channels import Channel
 from evoflash.circuit.interpreter.machine import Machine
+from evoflash.evolve.analysis.actuator_usage import actuator_uses
 from evoflash.evolve.analysis.evaluate import evaluator_of
 from evoflash.evolve.analysis.robustness import margins
 
@@ -73,6 +77,15 @@ def test_usage_counts_what_a_known_ramp_must_give(tmp_path):
     assert (narrow.used, narrow.saturated, wide.saturated) == (1, 0.25, 0)
     assert wide.used == pytest.approx(0.25, abs=1e-3)
     assert "narrow in 25% of steps" in evoflash("inspect", result.path, "--usage", "--task", task).stdout
+
+
+def test_chatter_of_known_commands():
+    steady, zigzag = [5, 5, 5, 5, 5], [0, 10, 10, 0, 20]
+    commands = [[[one, other]] for one, other in zip(steady, zigzag, strict=True)]
+    drives = [SimpleNamespace(commands=own, stall=None) for own in (commands, commands[:1])]
+    channels = [Channel(name=name, range=(-50, 50)) for name in "ab"]
+    uses = actuator_uses(channels, 0.1, drives)
+    assert [(use.change, use.reversals, use.stalled) for use in uses] == [(0, 0, None), (0.1, 5, None)]
 
 
 def test_usage_of_a_signal_equals_a_direct_count(three_carts):
