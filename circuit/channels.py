@@ -13,6 +13,8 @@ Role = Literal["sensor", "actuator", "message", "link"]
 Raw = Annotated[int, Field(ge=-NARROW_MAX, le=NARROW_MAX, strict=True)]
 SIDES: tuple[Side, Side] = ("left", "right")
 MAX_CHANNELS = 1024
+COMMAND = "command"  # the group of inputs that come from a person, not from a sensor
+PAUSE = "pause"  # the name of a command that is 1 to stand still, and 0 to go
 
 
 class Channel(BaseModel):

@@ -67,7 +67,7 @@ def generations_of(tables, most=None):
 
 def rollouts(evolution, generations):
     """From genomes to fitness, with no search: module-steps and seconds."""
-    family, evaluator = evolution.experiment.family, evolution.evaluator
+    family, evaluator = evolution.family, evolution.evaluator
     evaluator.module_steps, began = 0, time.perf_counter()
     for genomes in generations:
         evaluator.train(family.lower(evolution.interface, evolution.space, genomes), 0)

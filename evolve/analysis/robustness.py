@@ -107,7 +107,7 @@ def _can_disturb(key: str, robot: Body, controller: Controller) -> bool:
     if key.startswith("sensor_"):
         return not all(map(is_command, robot.sensors))
     if key in ("push", "slope"):
-        return getattr(robot, "stands_on_a_floor", False)
+        return robot.stands_on_a_floor
     return key != "message_loss" or (robot.modules > 1 and controller.interface.message_width > 0)
 
 

@@ -13,7 +13,7 @@ TASKS = {
     "t-maze": "tasks.t_maze:TMaze",
     "visual-discrimination": "tasks.visual_discrimination:VisualDiscrimination",
     "foraging": "tasks.foraging:Foraging",
-    "caterpillar": "tasks.mujoco.tasks:Caterpillar",
+    "caterpillar": "tasks.mujoco.caterpillar:Caterpillar",
     "mujoco": "tasks.mujoco.tasks:MujocoFile",
     "gymnasium": "tasks.gymnasium.task:Gymnasium",
 }
@@ -27,6 +27,7 @@ FAMILIES = {
     "c-honn-wp": "families.c_honn:CHonnWithPatterns",
     "esn": "families.esn:Esn",
     "rnn": "families.rnn:Rnn",
+    "cpg": "families.cpg:Cpg",
     "mirror": "families.mirror:Mirror",
     "dxnn": "families.dxnn:Dxnn",
     "neat": "families.neat:Neat",

@@ -61,7 +61,7 @@ class Scenario:
         data_folder = (data_folder or folder or Path()).resolve()
         with _importing_own_code(str(tables.task.get("name")).strip(), folder, read) as own_files:
             name, task_class = _task_class(tables.task.get("name"), folder)
-            task = validate(task_class, tables.task, "task", beside=["name", "engine"])
+            task = validate(task_class.form_for(tables.task), tables.task, "task", beside=["name", "engine"])
             if isinstance(task, ExternalTask):
                 task.require_extra()
                 task = task.settled(name.partition(":")[2], data_folder, trusted=folder is not None)

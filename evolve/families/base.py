@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 from ...circuit.builder import Builder, Signal
 from ...circuit.channels import Channel, Interface
@@ -22,6 +22,10 @@ class Family(Options):
     search_defaults: ClassVar[frozendict[str, Any]] = (
         frozendict()
     )  # where that search suits this family better
+
+    def at_period(self, seconds: float) -> Self:
+        """The family for steps of this length, which matters to one whose keys are in seconds or hertz."""
+        return self
 
     def interface(
         self, sensors: Sequence[Channel], actuators: Sequence[Channel], messages: Sequence[Channel]

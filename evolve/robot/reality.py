@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from ...circuit.channels import Channel
+from ...circuit.channels import COMMAND, Channel
 from ...common.errors import InputError
 from ...common.files import suggest
 from ...common.schema import Options
@@ -58,7 +58,7 @@ class Reality(Options):
 
 
 def is_command(channel: Channel) -> bool:
-    return channel.role == "sensor" and channel.group == "command"
+    return channel.role == "sensor" and channel.group == COMMAND
 
 
 def for_each[Value: (int, float)](

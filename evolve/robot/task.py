@@ -3,11 +3,11 @@
 import sysconfig
 import traceback
 from abc import abstractmethod
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from numbers import Real
 from pathlib import Path
-from typing import Any, ClassVar, Protocol
+from typing import Any, ClassVar, Protocol, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -18,6 +18,7 @@ from ...circuit.controller import MAX_PERIOD
 from ...common.errors import EvoflashError, InputError
 from ...common.schema import Options
 from .lint import USE_THE_KEY
+from .reality import Reality
 
 MAX_MODULES = 64
 MAX_STEPS = 10**7
@@ -38,6 +39,17 @@ class Body:
     trials: int = 1  # episodes in one evaluation
     random: bool = False  # whether keys are fresh random numbers; otherwise they are 0, 1, 2...
     params: tuple[float, ...] = ()
+    notes: Mapping[str, str] = field(default=frozendict(), compare=False)  # on channels, for exported code
+    stands_on_a_floor: ClassVar[bool] = False  # so that it can be pushed, and its floor can slope
+
+    def under(self, reality: Reality) -> Self:
+        """The robot with those disturbances that its own simulator must apply."""
+        for key in ("push", "slope"):
+            if getattr(reality, key):
+                raise InputError(
+                    f"reality.{key} needs a MuJoCo body on a floor; for this task, use vary_start or vary_params"
+                )
+        return self
 
     def __post_init__(self) -> None:
         for name, most in (("modules", MAX_MODULES), ("steps", MAX_STEPS), ("trials", 10_000)):
@@ -127,6 +139,11 @@ class Task(Options):
     # What a message tells the author of a task that is unrepeatable, or whose sensor has too wide a range.
     seed_advice: ClassVar[str] = f"keep what changes in the state, and {USE_THE_KEY}"
     range_advice: ClassVar[str] = "narrow its range, or round it in sense if the real sensor is that coarse"
+
+    @classmethod
+    def form_for(cls, table: Mapping[str, Any]) -> type[Task]:
+        """The class that reads this `[task]` table, where one name has several forms."""
+        return cls
 
     @abstractmethod
     def robot(self) -> Body: ...

@@ -47,12 +47,13 @@ class Evolution:
         self.experiment = experiment
         self.robot = robot = experiment.scenario.robot()
         with blaming("family"):
-            self.interface = experiment.family.interface(robot.sensors, robot.actuators, robot.messages)
-            self.space = experiment.family.space(self.interface)
+            self.family = experiment.family.at_period(robot.period)
+            self.interface = self.family.interface(robot.sensors, robot.actuators, robot.messages)
+            self.space = self.family.space(self.interface)
         if not hasattr(self.space, "from_plain"):
             raise InputError(f"the family's space() must return a VectorSpace, not {self.space!r:.80}")
         start = experiment.start
-        self._origin = start.genome(experiment.family, self.interface, self.space) if start else None
+        self._origin = start.genome(self.family, self.interface, self.space) if start else None
         self.search = self._new_search()
         self.run_state = RunState()
         self.evaluator = Evaluator(experiment.scenario, robot, self.interface, threads)
@@ -143,9 +144,8 @@ class Evolution:
             raise InputError(f"the task gave the best controller no finite fitness on fresh trials: {cause}")
         scenario, plain = self.experiment.scenario, self.experiment.to_plain()
         files = TaskFiles(scenario.data_folder, digests) if (digests := scenario.data_digests) else None
-        return Controller(
-            circuit, self.robot.period, fitness, plain, run_state.champion, scenario.folder, files
-        )
+        origin = plain, run_state.champion, scenario.folder, files
+        return Controller(circuit, self.robot.period, fitness, *origin, notes=dict(self.robot.notes))
 
     def confirmed_champion(self) -> Controller:
         """A task in plain Python may keep state where no probe sees it, so new simulations must agree."""
@@ -183,7 +183,7 @@ class Evolution:
 
     def _lower(self, genomes: Sequence[Any]) -> Circuit:
         with blaming("family"):
-            return self.experiment.family.lower(self.interface, self.space, genomes)
+            return self.family.lower(self.interface, self.space, genomes)
 
     def _consider(self, genome: Any, individual: Callable[[], Circuit], fitness: float, epoch: int) -> None:
         """Makes the best of a batch the champion, if it is better or solves the task."""

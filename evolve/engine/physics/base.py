@@ -27,6 +27,7 @@ class Physics(ABC):
 
     def __init__(self, robot: Body, reality: Reality | None) -> None:
         self.robot, self.reality = robot, reality or Reality()
+        self._disturbed_robot: Any = robot.under(self.reality)
         spreads = for_each(self.reality.vary_params, getattr(robot.params, "_fields", ()), 0.0, "vary_params")
         self.params = np.array([*robot.params, *spreads], np.float64)
         self.failures: list[BaseException] = []

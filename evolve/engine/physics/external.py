@@ -21,7 +21,7 @@ class ExternalPhysics(Physics):
     def __init__(self, robot: SimulatedRobot, reality: Reality | None = None) -> None:
         super().__init__(robot, reality)
         for_each(self.reality.vary_start, [], 0.0, "vary_start")
-        self._open = robot.simulation
+        self._open = self._disturbed_robot.simulation
         self.kept_rows = self.rows = STATE // STRIDE + 1
         self._simulations: list[Simulation] = []
         self._last_readings: dict[int, NDArray[np.float64]] = {}  # by the number of the simulation

@@ -6,13 +6,13 @@ import mujoco
 import numpy as np
 
 from ....common.errors import InputError
-from .model import Params, Rig, World
+from .actuators import moved_joints
+from .anatomy import FREE, NO_CONTACTS, SLIDE
+from .world import Params, Rig, World
 
 _TWITCHES = 3  # one start in which nothing is wrong is enough
 _LONGEST_FALL = 2.0  # seconds
-_FREE, _SLIDE = int(mujoco.mjtJoint.mjJNT_FREE), int(mujoco.mjtJoint.mjJNT_SLIDE)
 _TIES = int(mujoco.mjtEq.mjEQ_CONNECT), int(mujoco.mjtEq.mjEQ_WELD)
-_NO_CONTACTS = int(mujoco.mjtDisableBit.mjDSBL_CONTACT) | int(mujoco.mjtDisableBit.mjDSBL_CONSTRAINT)
 _ADD_A_FLOOR = 'put a floor under it that it collides with, such as <geom type="plane" size="0 0 1"/>'
 
 
@@ -32,12 +32,12 @@ def _fault_of_a_start(rig: Rig, world: World, key: int) -> str | None:
     if warning := _warning(world.data):
         return warning
     model, height = world.model, float(world.centre[2])
-    own = model.body_rootid == world.root
+    own = model.body_rootid == model.body_rootid[world.root]
     carriers = _carriers(rig, world.data)
     if not carriers:
         return (
             "the body is fixed to the world and cannot travel; "
-            "give its first body a <freejoint/>, or a slide along x that is not in task.joints"
+            "give its first body a <freejoint/>, or a slide along x that the controller does not drive"
         )
     if tie := _tie(model, world.data, own):
         return f"the body is fixed to the world by the equality constraint {tie}, and cannot travel"
@@ -61,15 +61,16 @@ def _warning(data: Any) -> str | None:
 
 
 def _carriers(rig: Rig, data: Any) -> list[int]:
-    """The joints between the world and the modules that let them all move along x."""
+    """The joints between the world and the driven ones that let them all move along x."""
     model, bodies = rig.model, set()
-    for body in model.jnt_bodyid[rig.joints.ravel()]:
+    driven = [joint for actuator in rig.actuators.flat for joint in moved_joints(model, actuator)]
+    for body in model.jnt_bodyid[driven]:
         while body and body not in bodies:
             bodies.add(body)
             body = model.body_parentid[body]
-    slides = (model.jnt_type == _SLIDE) & (np.abs(data.xaxis[:, 0]) > 1e-6)
-    moving = np.flatnonzero(slides | (model.jnt_type == _FREE)).tolist()
-    return [joint for joint in moving if model.jnt_bodyid[joint] in bodies and joint not in rig.joints]
+    slides = (model.jnt_type == SLIDE) & (np.abs(data.xaxis[:, 0]) > 1e-6)
+    moving = np.flatnonzero(slides | (model.jnt_type == FREE)).tolist()
+    return [joint for joint in moving if model.jnt_bodyid[joint] in bodies and joint not in driven]
 
 
 def _tie(model: Any, data: Any, own: Any) -> str | None:
@@ -89,7 +90,7 @@ def _has_something_to_push(model: Any, own: Any, carriers: list[int]) -> bool:
     rails = model.jnt_dofadr[carriers]
     if model.opt.density or model.opt.viscosity or (model.dof_frictionloss + model.dof_damping)[rails].any():
         return True
-    if model.opt.disableflags & _NO_CONTACTS:
+    if model.opt.disableflags & NO_CONTACTS:
         return False
     ours = own[model.geom_bodyid]
     our_type, our_affinity, their_type, their_affinity = (

@@ -1,113 +1,73 @@
-"""Modular bodies in MuJoCo: a chain of servo hinges, and the user's own model."""
+"""The `[task]` tables of a user's own MuJoCo model: under one central controller, or as a chain of modules."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Self, cast
+from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, field_validator, model_validator
 lazy from matplotlib.axes import Axes
 
 from ....circuit.controller import MAX_PERIOD
 from ....common.errors import InputError
 from ...robot.external import ExternalTask
-from ...robot.task import MAX_MODULES, SimulatedRobot
+from ...robot.task import MAX_MODULES, SimulatedRobot, Task
 from .drawing import Shape, draw_shapes
-lazy from .model import Rig, robot_of
+lazy from .central_robot import Mission, central_robot
+lazy from .chain import chain_robot
 lazy from .probe import require_a_scorable_body
-lazy from .source import compile_model, files_of
+lazy from .source import compile_spec, files_of, load_spec
 
-MODULE_LENGTH, MODULE_MASS, RADIUS = 0.08, 0.08, 0.015  # m, kg, m
-STALL_TORQUE, FREE_SPEED, STIFFNESS, ROTOR_INERTIA = 0.2, 5.0, 1.0, 5e-4  # N m, rad/s, N m/rad, kg m^2
-MAX_ANGLE, FRICTION = 1.0, 0.8
-FEWEST_FOR_A_WAVE = 3
-_COLOURS = ("0.17 0.63 0.17 1", "0.6 0.8 0.3 1")
+Seconds = Annotated[float, Field(gt=0, le=3600)]
+Period = Annotated[float, Field(gt=0, le=MAX_PERIOD)]
+Simulator = Literal["auto", "mujoco"]
+TRAVELLING_SECONDS, STEERED_SECONDS = 20.0, 6.0
 
 
-class _Crawler(ExternalTask):
+class _MujocoTask(ExternalTask):
     extra: ClassVar[str] = "mujoco"
 
-    seconds: float = Field(default=20.0, gt=0, le=3600)
-    period: float = Field(default=0.05, gt=0, le=MAX_PERIOD)
+    def draw(self, axes: Axes, states: Sequence[Shape]) -> None:
+        draw_shapes(axes, states)
+
+
+class ChainTask(_MujocoTask):
+    seconds: Seconds = TRAVELLING_SECONDS
+    period: Period = 0.05
     messages: int = Field(default=1, ge=0, le=16)  # values sent to each neighbour
+    # A chain has one choice of each, so these stay out of its stored table.
+    goal: Literal["forward"] = Field(default="forward", exclude=True)
+    control: Literal["modular"] = Field(default="modular", exclude=True)
+    simulator: Simulator = Field(default="auto", exclude=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_central_keys(cls, table: dict[str, Any]) -> dict[str, Any]:
+        asked = [key for key in ("feedback", "top_speed", "top_turn") if key in table]
+        asked += [key for key, only in (("goal", "forward"), ("control", "modular")) if table.get(key, only) != only]
+        if asked:
+            raise ValueError(
+                f"{asked[0]} = {table[asked[0]]!r} does not apply to a chain of modules; "
+                'for one central controller, use name = "mujoco" without joints'
+            )
+        return table
 
     def recommended(self) -> tuple[dict[str, Any], dict[str, Any]]:
         """There is no clock among the sensors, so the rhythm has to come from a recurrent network."""
         search = {"population": 24, "step_size": 1.0, "evaluations": 1440}
         return {"family": "rnn", "hidden": 4, "change_gain": 4}, search
 
-    def draw(self, axes: Axes, states: Sequence[Shape]) -> None:
-        draw_shapes(axes, states)
 
-
-class Caterpillar(_Crawler):
-    modules: int = Field(default=5, ge=1, le=MAX_MODULES)
-    timestep: float = Field(default=0.005, ge=1e-5, le=0.01)
-    train_shorter: bool = True  # a gait evolved at one length often stalls with a module less
-
-    def companions(self) -> list[SimulatedRobot]:
-        if not self.train_shorter or self.modules <= FEWEST_FOR_A_WAVE:
-            return []
-        return [self.model_copy(update={"modules": self.modules - 1}).robot()]
-
-    def robot(self) -> SimulatedRobot:
-        return robot_of(
-            compile_model(self.mjcf(), is_file=False),
-            [[f"hinge_{index}"] for index in range(self.modules)],
-            messages=self.messages,
-            period=self.period,
-            seconds=self.seconds,
-            reward_per_metre=1 / (self.modules * MODULE_LENGTH + 2 * RADIUS),
-        )
-
-    def mjcf(self) -> str:
-        """A module is two halves with a hinge between them, so the halves of two neighbours are one link."""
-        shares = [0.5, *[1.0] * (self.modules - 1), 0.5]
-        solids = [
-            f'<geom fromto="0 0 0 {share * MODULE_LENGTH} 0 0" mass="{share * MODULE_MASS}" '
-            f'rgba="{_COLOURS[index % 2]}"/>'
-            for index, share in enumerate(shares)
-        ]
-        links = "".join(
-            f'<body pos="{shares[index] * MODULE_LENGTH} 0 0"><joint name="hinge_{index}" class="servo"/>{solid}'
-            for index, solid in enumerate(solids[1:])
-        )
-        servos = "".join(f'<position joint="hinge_{index}"/>' for index in range(self.modules))
-        length = self.modules * MODULE_LENGTH
-        # The damping is the motor's back EMF: at its free speed, it takes all of the stall torque.
-        return f"""<mujoco>
-          <compiler angle="radian"/>
-          <option timestep="{self.timestep}" integrator="implicitfast"/>
-          <statistic extent="{length}"/>
-          <default>
-            <geom type="capsule" size="{RADIUS}" friction="{FRICTION}" solref="0.01 1"/>
-            <position kp="{STIFFNESS}" ctrlrange="{-MAX_ANGLE} {MAX_ANGLE}"
-                      forcerange="{-STALL_TORQUE} {STALL_TORQUE}"/>
-            <default class="servo">
-              <joint axis="0 1 0" range="{-MAX_ANGLE} {MAX_ANGLE}"
-                     damping="{STALL_TORQUE / FREE_SPEED}" armature="{ROTOR_INERTIA}"/>
-            </default>
-          </default>
-          <worldbody>
-            <geom type="plane" size="0 0 1"/>
-            <body pos="{-length / 2} 0 {RADIUS}">
-              <joint type="slide" axis="1 0 0"/><joint type="slide" axis="0 0 1"/><joint axis="0 1 0"/>
-              {solids[0]}{links}{"</body>" * self.modules}
-            </body>
-          </worldbody>
-          <actuator>{servos}</actuator>
-        </mujoco>"""
-
-
-class MujocoFile(_Crawler):
+class MujocoFile(_MujocoTask):
     file: str
-    joints: list[Annotated[list[str], Field(min_length=1)]] = Field(min_length=1, max_length=MAX_MODULES)
-    sensors: list[list[str]] = Field(default_factory=list)
     min_height: float | None = None  # of the centre of mass; below it the episode ends
     # The start; by default the one named home, or else the first. Unset, it stays out of the stored table.
     keyframe: str | None = Field(default=None, exclude_if=lambda name: name is None)
     _path: Path
-    _as_in_0_2: bool = False
+
+    @classmethod
+    def form_for(cls, table: Mapping[str, Any]) -> type[Task]:
+        return ChainFile if "joints" in table else CentralFile
 
     def settled(self, argument: str, folder: Path, trusted: bool) -> Self:
         """A model is data, so a stored controller may name one."""
@@ -122,14 +82,20 @@ class MujocoFile(_Crawler):
         """The model first, then every file that it reads."""
         return files_of(self._path)
 
+
+class ChainFile(MujocoFile, ChainTask):
+    joints: list[Annotated[list[str], Field(min_length=1)]] = Field(min_length=1, max_length=MAX_MODULES)
+    sensors: list[list[str]] = Field(default_factory=list)
+    _as_in_0_2: bool = False
+
     def as_in_0_2(self) -> Self:
         task = self.model_copy()
         task._as_in_0_2 = True
         return task
 
     def robot(self) -> SimulatedRobot:
-        robot = robot_of(
-            compile_model(str(self._path), is_file=True),
+        robot = chain_robot(
+            compile_spec(load_spec(self._path), str(self._path)),
             self.joints,
             self.sensors,
             messages=self.messages,
@@ -138,8 +104,50 @@ class MujocoFile(_Crawler):
             min_height=self.min_height,
             keyframe=self.keyframe,
         )
-        rig = cast(Rig, robot.simulation)
         if self._as_in_0_2:
-            return replace(robot, simulation=replace(rig, keyframe=None, scales_only_forcerange=True))
-        require_a_scorable_body(rig)
+            return replace(robot, simulation=replace(robot.rig, keyframe=None, scales_only_forcerange=True))
+        require_a_scorable_body(robot.rig)
         return robot
+
+
+class CentralFile(MujocoFile):
+    goal: Literal["forward", "turn", "steer"] = "forward"
+    top_speed: float = Field(default=0.2, gt=0, le=100)  # m/s
+    top_turn: float = Field(default=1.0, gt=0, le=20)  # rad/s
+    feedback: list[Literal["angles", "imu"]] | None = None  # by default, what the model reports
+    sensors: list[str] = Field(default_factory=list)  # further ones of the model
+    seconds: Seconds = Field(
+        default_factory=lambda keys: STEERED_SECONDS if keys["goal"] == "steer" else TRAVELLING_SECONDS
+    )
+    period: Period | None = None  # by default, the multiple of the timestep nearest to a servo's frame
+    control: Literal["central"] = "central"
+    simulator: Simulator = "auto"
+    _robot: SimulatedRobot | None = None
+
+    @field_validator("control", mode="before")
+    @classmethod
+    def _refuse_modular(cls, control: Any) -> Any:
+        if control == "modular":
+            raise ValueError("a copy of the controller in each module needs a chain of them, listed in task.joints")
+        return control
+
+    @field_validator("sensors", mode="before")
+    @classmethod
+    def _take_one_module(cls, sensors: Any) -> Any:
+        """A chain lists them module by module, and a central controller is one module."""
+        is_nested = isinstance(sensors, list) and len(sensors) == 1 and isinstance(sensors[0], list)
+        return sensors[0] if is_nested else sensors
+
+    def recommended(self) -> tuple[dict[str, Any], dict[str, Any]]:
+        return {"family": "cpg"}, {}
+
+    def recommended_reality(self) -> dict[str, Any]:
+        spreads = {"mass": 0.1, "friction": 0.2, "strength": 0.1}
+        return {"vary_params": spreads, "delay_jitter": 1, "trials": 4 if self.goal == "steer" else 2}
+
+    def robot(self) -> SimulatedRobot:
+        if self._robot is None:
+            robot = central_robot(self._path, Mission(**{key: getattr(self, key) for key in Mission._fields}))
+            require_a_scorable_body(robot.rig)
+            self._robot = robot
+        return self._robot

@@ -11,9 +11,9 @@ from evoflash.common.errors import InputError
 from evoflash.evolve.analysis.evaluate import evaluate, evaluator_of
 from evoflash.evolve.experiment.experiment import load_experiment
 from evoflash.evolve.run.resumable import evolve
-from evoflash.evolve.tasks.mujoco import tasks as mujoco_tasks
-from evoflash.evolve.tasks.mujoco.model import Params
-from evoflash.evolve.tasks.mujoco.tasks import Caterpillar
+from evoflash.evolve.tasks.mujoco import caterpillar
+from evoflash.evolve.tasks.mujoco.world import Params
+from evoflash.evolve.tasks.mujoco.caterpillar import Caterpillar
 from evoflash.hil.validate.harness import hil
 
 CHAMPION = Path(__file__).parents[3] / "examples/champions/caterpillar.json"
@@ -57,8 +57,8 @@ def crawl(timestep, integrator, friction=True):
     data = evaluator._engines[0].physics._simulations[0].data
     while not episode.done:
         episode.advance(machine.step(episode.inputs))
-        assert data.contact.dist.min(initial=0) > -mujoco_tasks.RADIUS / 2  # contacts are soft
-        assert np.abs(data.actuator_force).max() <= mujoco_tasks.STALL_TORQUE
+        assert data.contact.dist.min(initial=0) > -caterpillar.RADIUS / 2  # contacts are soft
+        assert np.abs(data.actuator_force).max() <= caterpillar.STALL_TORQUE
     return episode.fitness
 
 
