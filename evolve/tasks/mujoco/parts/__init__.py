@@ -1,0 +1,1 @@
+"""Body files: robots made of parts that attach to faces of other parts."""
