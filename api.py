@@ -26,6 +26,7 @@ lazy from .hil.monitor import MonitorResult as MonitorResult, monitor as monitor
 lazy from .hil.validate.harness import hil as hil
 lazy from .hil.validate.result import HilResult as HilResult
 lazy from .pipeline import RunResult as RunResult, run as run
+lazy from .reports.pictures.run import draw_robot as draw_robot
 lazy from .reports.pictures.save import draw as draw
 lazy from .reports.results import ReportResult as ReportResult, report as report
 lazy from .reports.validation import hil_with_reports as hil_with_reports

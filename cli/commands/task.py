@@ -1,15 +1,19 @@
 """The commands for writing a task of one's own."""
 
+from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from ...common.errors import InputError
 from ..options import AsJson, ExperimentFile, Overrides
 from ..output import terminal
 from ..output.task import show_check
 lazy from ...evolve.analysis.check import check
 lazy from ...evolve.experiment.starter import init
+lazy from ...reports.pictures.run import draw_robot
+lazy from ...reports.pictures.save import prepare_picture
 
 app = typer.Typer()
 
@@ -26,8 +30,22 @@ def init_command(
 
 
 @app.command("check")
-def check_command(experiment: ExperimentFile, overrides: Overrides = None, as_json: AsJson = False) -> None:
+def check_command(
+    experiment: ExperimentFile,
+    picture: Annotated[
+        Path | None,
+        typer.Option("--draw", metavar="FILE", help="Also draw the robot, as a .png or .svg file."),
+    ] = None,
+    overrides: Overrides = None,
+    as_json: AsJson = False,
+) -> None:
     """Look for the usual mistakes in an experiment's task."""
+    if picture:
+        prepare_picture(picture)  # refuse a wrong name now, not after the check
     result = check(experiment, overrides or ())
-    show_check(result, as_json)
+    written = []
+    # A picture helps most where there is a mistake, but some mistakes leave no robot to draw.
+    with terminal.progress(), nullcontext() if result.passed else suppress(InputError):
+        written = [draw_robot(experiment, picture, overrides or ())] if picture else []
+    show_check(result, written, as_json)
     raise typer.Exit(0 if result.passed else 1)

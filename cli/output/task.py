@@ -5,7 +5,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from ...common.text import aligned, printable
-from .terminal import Lines, show
+from .terminal import Lines, file_lines, show
 lazy from ...circuit.controller import Controller
 lazy from ...circuit.inspection import inspect
 lazy from ...evolve.analysis.check import CheckResult
@@ -16,9 +16,10 @@ lazy from .inspection import describe
 _SENSORS_NAMED = 4
 
 
-def show_check(result: CheckResult, as_json: bool) -> None:
+def show_check(result: CheckResult, written: Sequence[Path], as_json: bool) -> None:
     lines: Lines = [(finding.severity, finding.message) for finding in result.findings]
-    show(asdict(result), [*lines, ("check", "no mistakes found" if result.passed else "FAIL")], as_json)
+    lines += [*file_lines(written), ("check", "no mistakes found" if result.passed else "FAIL")]
+    show(asdict(result) | {"files": written}, lines, as_json)
 
 
 def show_robustness(result: Robustness, written: Sequence[Path], as_json: bool) -> None:

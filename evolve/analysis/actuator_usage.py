@@ -26,7 +26,7 @@ class Drive:
     def __init__(self, episode: Episode, robot: Body) -> None:
         self._episode, self._actuators = episode, len(robot.actuators)
         self.commands: list[NDArray[np.int32]] = []  # raw, each as (module, actuator)
-        self.stall = StallMeter(*episode.states) if getattr(robot, "stands_on_a_floor", False) else None
+        self.stall = StallMeter(*episode.states) if robot.stands_on_a_floor else None
 
     def advance(self, outputs: NDArray[np.int32]) -> None:
         self.commands.append(outputs[:, : self._actuators].copy())

@@ -9,6 +9,8 @@ from contextlib import contextmanager
 from matplotlib import rc_context
 from matplotlib.figure import Figure
 
+from ...common.text import printable
+
 
 @contextmanager
 def literal_text() -> Iterator[None]:
@@ -18,9 +20,16 @@ def literal_text() -> Iterator[None]:
         yield
 
 
+def short(text: str, width: int = 24) -> str:
+    """A user's name as a label."""
+    plain = printable(text)
+    return plain if len(plain) <= width else f"{plain[: width - 9]}…{plain[-8:]}"
+
+
 def encoded(figure: Figure, kind: str = "png", dpi: int = 110) -> bytes:
     content = io.BytesIO()
-    figure.savefig(content, format=kind, dpi=dpi, metadata={"Date": None})
+    with literal_text():
+        figure.savefig(content, format=kind, dpi=dpi, metadata={"Date": None})
     return content.getvalue()
 
 

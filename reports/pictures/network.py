@@ -16,9 +16,8 @@ from ...circuit import operations as ops
 from ...circuit.controller import Controller
 from ...circuit.inspection import inspect
 from ...circuit.network import WEIGHT_BITS
-from ...common.text import printable
 from .diagram import Block, LabelledNetwork, blocks_of, element_names, networks_of
-from .encoding import encoded, literal_text
+from .encoding import encoded, literal_text, short
 
 _STYLE = {"font.size": 8, "svg.hashsalt": "evoflash"}
 _FILLS = {"input": "#e8e8e8", "dense": "#d6e6f5", "graph": "#d6e6f5", "delay": "#fde3bf"}
@@ -40,7 +39,7 @@ def render(controller: Controller, kind: str) -> bytes:
         size = min(sum(widths), _MOST_INCHES), min(height, _MOST_INCHES)
         figure = Figure(figsize=size, layout="constrained")
         figure.suptitle(
-            f"{_label(inspection.family or 'controller')}: {inspection.multiplies:,} multiplies, "
+            f"{short(inspection.family or 'controller')}: {inspection.multiplies:,} multiplies, "
             f"{inspection.activations:,} activations, {inspection.state:,} state values",
             fontsize=10,
         )
@@ -54,11 +53,6 @@ def render(controller: Controller, kind: str) -> bytes:
             bits = {signal.name: signal.fraction_bits for signal in inspection.signals}
             _weights(figure.add_subfigure(grid[1, 1]), layers, columns, bits, *element_names(circuit))
         return encoded(figure, kind, dpi=100)
-
-
-def _label(text: str, width: int = 24) -> str:
-    plain = printable(text)
-    return plain if len(plain) <= width else f"{plain[: width - 9]}…{plain[-8:]}"
 
 
 def _layered(sources: Sequence[Sequence[int]], least: Sequence[int] = ()) -> list[Point]:
@@ -81,7 +75,7 @@ def _flow(axes: Axes, blocks: Sequence[Block], places: Sequence[Point]) -> None:
     axes.set_axis_off()
     boxes = []
     for block, place in zip(blocks, places, strict=True):
-        text = "\n".join([_label(block.title), *textwrap.wrap(", ".join(block.steps), 24)])
+        text = "\n".join([short(block.title), *textwrap.wrap(", ".join(block.steps), 24)])
         frame = {"boxstyle": "round", "fc": _FILLS.get(block.signals[0].operation, "white"), "ec": "0.5"}
         # Arrows end at the lower copy's outline, known once it is drawn, and pass under the upper copy.
         for order in (5, 3):
@@ -123,13 +117,13 @@ def _weights(
         part.colorbar(image, label="per raw unit" if op.source == ops.INPUT else "").ax.tick_params(
             labelsize=6
         )
-        axes.set_title(_label(op.name) + f", {groups} groups" * (groups > 1), size=8)
+        axes.set_title(short(op.name) + f", {groups} groups" * (groups > 1), size=8)
         axes.tick_params(labelsize=6)
         for axis, names in ((axes.xaxis, sources.get(op.source)), (axes.yaxis, results.get(op.name))):
             axis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))
             if names and groups == 1 and len(names) <= _MOST_LABELS:
                 turn: dict[str, Any] = {"rotation": 40, "ha": "right"} if axis is axes.xaxis else {}
-                axis.set_ticks(range(len(names)), [_label(name) for name in names], **turn)
+                axis.set_ticks(range(len(names)), [short(name) for name in names], **turn)
 
 
 def _topology(axes: Axes, graph: LabelledNetwork) -> None:
@@ -179,16 +173,16 @@ def _topology(axes: Axes, graph: LabelledNetwork) -> None:
         axes.annotate(text, place, (right, -down), textcoords="offset points", ha=align, va="center", size=7)
 
     for index in range(0, first, math.ceil(first / _MOST_LABELS)):
-        write(_label(graph.inputs[index]), places[index], -6, 0, "right")
+        write(short(graph.inputs[index]), places[index], -6, 0, "right")
     if radius > 7:
         for index, (own, place) in enumerate(zip(network.nodes, places[first:], strict=True)):
             write(f"n{index}", place, 0, 0, "center")
             write(own.activation, place, 0, radius + 6, "center")
     for node in list(dict.fromkeys(network.outputs))[:_MOST_LABELS]:
         names = [name for name, own in zip(graph.outputs, network.outputs, strict=True) if own == node]
-        write(_label(", ".join(names)), places[first + node], radius + 3, 0, "left")
+        write(short(", ".join(names)), places[first + node], radius + 3, 0, "left")
     shown = f", the {len(strongest)} strongest links" * (len(strongest) < len(links))
     key = "red +, blue -, dashed: the step before, dotted: modulatory, orange: learns"
-    axes.set_title(f"{_label(graph.name)}{shown}\n{key}", size=8)
+    axes.set_title(f"{short(graph.name)}{shown}\n{key}", size=8)
     axes.set(xlim=(-0.05 * last, 1.08 * last), ylim=(0.55, -0.55))
     axes.set_axis_off()

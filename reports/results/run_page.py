@@ -12,7 +12,7 @@ from ...evolve.analysis.robustness import robustness, transfer_score
 from ...evolve.experiment.dotted_keys import flattened, shown
 from ...evolve.run.checkpoint import Checkpoint, blaming_damage
 from ...evolve.run.output_folder import BEST_SO_FAR, CHECKPOINT, CONTROLLER, HISTORY
-from ..pictures.run import robustness_figure
+from ..pictures.run import footfalls, robustness_figure
 from . import figures
 from .champions import BOARD, Champions, task_name
 from .page import Page
@@ -35,6 +35,7 @@ def describe_run(
     cost = champions.cost(controller, file.name)
     sweeps = runnable and robustness(runnable, progress=progress)
     progress("drawing")
+    gait = runnable and footfalls(runnable)
     return "run.html.j2", {
         "title": f"{settings.get('controller.family', 'A controller')} on {task_name(controller) or 'no task'}",
         "controller": controller,
@@ -45,6 +46,7 @@ def describe_run(
         "found": records and records[-1][0],
         "history": records and page.figure("fitness", figures.history_figure(records, end)),
         "animation": champions.animation(runnable, "champion.gif"),
+        "footfalls": gait and page.figure("footfalls", gait),
         "transfer": runnable and _transfer(runnable, page),
         "robustness": sweeps and page.figure("robustness", robustness_figure(sweeps)),
         "usage": runnable and usage(runnable),

@@ -7,14 +7,16 @@ import mujoco
 import numpy as np
 from numpy.typing import NDArray
 
+from .actuators import gear_of, joint_of
+from .world import World
+
 NEARLY = 0.99  # of a limit
-_ON_A_JOINT = int(mujoco.mjtTrn.mjTRN_JOINT), int(mujoco.mjtTrn.mjTRN_JOINTINPARENT)
 
 
 class StallMeter:
     """A servo pulls hardest just after a new command, so each control step is repeated in the simulator's steps."""
 
-    def __init__(self, world: Any) -> None:
+    def __init__(self, world: World) -> None:
         self._world, self._twin = world, copy.copy(world.data)
         self._limits = np.array([[_limits(world.model, own) for own in row] for row in world.actuators])
         self.shares: list[NDArray[np.float64]] = []  # by control step and channel; NaN without a limit
@@ -36,11 +38,11 @@ class StallMeter:
 
 def _limits(model: Any, actuator: int) -> tuple[float, float]:
     """The tightest of its own, of its joint's, and of what a motor's control can ask for."""
-    ranges, joint = [np.array([-np.inf, np.inf])], model.actuator_trnid[actuator, 0]
-    gear, control = model.actuator_gear[model.actuator_outadr[actuator], 0], model.actuator_ctrladr[actuator]
+    ranges, joint = [np.array([-np.inf, np.inf])], joint_of(model, actuator)
+    gear, control = gear_of(model, actuator), model.actuator_ctrladr[actuator]
     if model.actuator_forcelimited[actuator]:
         ranges.append(model.actuator_forcerange[actuator])
-    if model.actuator_trntype[actuator] in _ON_A_JOINT and model.jnt_actfrclimited[joint] and gear:
+    if joint is not None and model.jnt_actfrclimited[joint] and gear:
         ranges.append(model.jnt_actfrcrange[joint] / gear)
     is_motor = not (model.actuator_gaintype[actuator] or model.actuator_biastype[actuator])
     if is_motor and model.actuator_ctrllimited[control]:

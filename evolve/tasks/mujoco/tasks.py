@@ -1,18 +1,16 @@
 """The `[task]` tables of a user's own MuJoCo model: under one central controller, or as a chain of modules."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
-lazy from matplotlib.axes import Axes
 
 from ....circuit.controller import MAX_PERIOD
 from ....common.errors import InputError
 from ...robot.external import ExternalTask
 from ...robot.task import MAX_MODULES, SimulatedRobot, Task
-from .drawing import Shape, draw_shapes
 lazy from .central_robot import Mission, central_robot
 lazy from .chain import chain_robot
 lazy from .probe import require_a_scorable_body
@@ -26,9 +24,6 @@ TRAVELLING_SECONDS, STEERED_SECONDS = 20.0, 6.0
 
 class _MujocoTask(ExternalTask):
     extra: ClassVar[str] = "mujoco"
-
-    def draw(self, axes: Axes, states: Sequence[Shape]) -> None:
-        draw_shapes(axes, states)
 
 
 class ChainTask(_MujocoTask):

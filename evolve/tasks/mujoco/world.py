@@ -14,10 +14,8 @@ from ...robot.reality import Reality
 from ...robot.surroundings import push, sloped
 from ...robot.task import SimulatedRobot
 from .anatomy import push_axes
-from .drawing import Shape
 from .source import silence_warnings
 from .strength import set_strength
-from .side_view import shapes_of
 
 
 class Params(NamedTuple):
@@ -92,8 +90,9 @@ class World(ABC):
     @abstractmethod
     def step(self, actuators: NDArray[np.float64]) -> tuple[float, bool]: ...
 
-    def states(self) -> Sequence[Shape]:
-        return shapes_of(self.model, self.data, self.root)
+    def states(self) -> Sequence[Self]:
+        """Pictures and meters read what they need from the world itself."""
+        return [self]
 
     def _advance(self, actuators: NDArray[np.float64]) -> bool:
         """False if it diverged or dropped contacts, so that no score can be trusted."""

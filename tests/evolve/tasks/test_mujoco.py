@@ -3,7 +3,6 @@ from pathlib import Path
 import mujoco
 import numpy as np
 import pytest
-from matplotlib.figure import Figure
 
 from evoflash.circuit.controller import Controller
 from evoflash.circuit.interpreter.machine import Machine
@@ -117,9 +116,6 @@ def test_each_module_drives_and_senses_its_own_joint(project):
     back, front = world.sense()
     assert (back[0] > 0.2, front[0] < 0) == (True, True)
     assert (back[1], front[1]) == (world.data.sensor("back").data[0], world.data.sensor("front").data[0])
-    axes = Figure().add_subplot()
-    scenario.task.draw(axes, world.states())
-    assert len(axes.patches) == 3
 
 
 def test_a_simulation_that_diverges_gets_no_score_and_leaves_no_log(project, monkeypatch):

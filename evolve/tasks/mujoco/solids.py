@@ -1,0 +1,100 @@
+"""The geoms of a model that a picture shows, each as coloured triangles in its own axes."""
+
+import math
+from typing import Any, NamedTuple
+
+import mujoco
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from .anatomy import own_geoms
+
+type Points = NDArray[np.float64]  # as (point, axis)
+type Mesh = tuple[Points, NDArray[np.intp]]  # with the corners of each triangle
+
+SHOWN_GROUPS = 3  # MuJoCo's viewer hides the others, and so models put their collision shapes there
+SIDES, RINGS = 16, 5  # around a round solid, and over a half of a ball
+FINE_MESH, CELLS = 3000, 100  # a mesh of more triangles is thinned to so many cells along its length
+_GEOM = mujoco.mjtGeom
+_NO_COLOUR = (0.5, 0.5, 0.5, 1.0)  # a geom's default, which yields to its material
+
+
+class Solid(NamedTuple):
+    geom: int
+    points: Points
+    triangles: NDArray[np.intp]
+    colour: NDArray[np.float64]  # red, green and blue, from 0 to 1
+    is_robot: bool  # otherwise scenery
+
+
+def solids_of(model: Any, trunk: int) -> list[Solid]:
+    """All but planes. A body with a mesh that is only for show does not show its collision shapes too."""
+    colours, ours = model.geom_rgba.astype(np.float64), own_geoms(model, trunk)
+    painted = (model.geom_matid >= 0) & (colours == _NO_COLOUR).all(axis=1)
+    colours[painted] = model.mat_rgba[model.geom_matid[painted]]
+    shown = (model.geom_group < SHOWN_GROUPS) & (colours[:, 3] > 0)
+    collides = (model.geom_contype | model.geom_conaffinity) != 0
+    for_show = shown & ~collides & (model.geom_type == int(_GEOM.mjGEOM_MESH))
+    shown &= ~(ours & collides & np.isin(model.geom_bodyid, model.geom_bodyid[for_show]))
+    shown |= ours & ~(shown & ours).any()
+    return [
+        Solid(geom, *_mesh(model, geom), colours[geom, :3].clip(0, 1), bool(ours[geom]))
+        for geom in np.flatnonzero(shown & (model.geom_type != int(_GEOM.mjGEOM_PLANE))).tolist()
+    ]
+
+
+def _mesh(model: Any, geom: int) -> Mesh:
+    size, asset = model.geom_size[geom], model.geom_dataid[geom]
+    match _GEOM(model.geom_type[geom]):
+        case _GEOM.mjGEOM_SPHERE:
+            return _capsule(size[[0, 0, 0]], 0.0)
+        case _GEOM.mjGEOM_ELLIPSOID:
+            return _capsule(size, 0.0)
+        case _GEOM.mjGEOM_CAPSULE:
+            return _capsule(size[[0, 0, 0]], size[1] / size[0])
+        case _GEOM.mjGEOM_CYLINDER:
+            return _turned([0, 1, 1, 0], [-1, -1, 1, 1], size[[0, 0, 1]], SIDES)
+        case _GEOM.mjGEOM_BOX:
+            return _turned(np.sqrt([0, 2, 2, 0]), [-1, -1, 1, 1], size, 4)
+        case _GEOM.mjGEOM_HFIELD:
+            return _terrain(model.hfield(asset))
+    points = model.mesh_vert[model.mesh_vertadr[asset] :][: model.mesh_vertnum[asset]].astype(np.float64)
+    triangles = model.mesh_face[model.mesh_faceadr[asset] :][: model.mesh_facenum[asset]].astype(np.intp)
+    return _thinned(points, triangles) if len(triangles) > FINE_MESH else (points, triangles)
+
+
+def _capsule(scale: ArrayLike, half_length: float) -> Mesh:
+    angles = np.linspace(0, math.pi / 2, RINGS)
+    radii, heights = np.cos(angles), half_length + np.sin(angles)
+    return _turned([*radii[::-1], *radii], [*-heights[::-1], *heights], scale, SIDES)
+
+
+def _turned(radii: ArrayLike, heights: ArrayLike, scale: ArrayLike, sides: int) -> Mesh:
+    """A profile, turned about z as on a lathe."""
+    angles = (np.arange(sides + 1) + 0.5) * math.tau / sides
+    axes = np.outer(radii, np.cos(angles)), np.outer(radii, np.sin(angles)), np.outer(heights, angles**0)
+    return _sheet(np.stack(axes, axis=-1) * scale)
+
+
+def _terrain(field: Any) -> Mesh:
+    rows, columns = (
+        np.linspace(0, count - 1, min(count, CELLS)).round().astype(int) for count in field.data.shape
+    )
+    x, y = np.meshgrid(2 * columns / max(columns[-1], 1) - 1, 2 * rows / max(rows[-1], 1) - 1)
+    return _sheet(np.stack([x, y, field.data[np.ix_(rows, columns)]], axis=-1) * field.size[:3])
+
+
+def _sheet(grid: NDArray[np.float64]) -> Mesh:
+    """From (row, column, axis), with two triangles in each cell."""
+    at = np.arange(grid[..., 0].size).reshape(grid.shape[:2])
+    halves = [np.stack([at[:-1, :-1], corner, at[1:, 1:]], axis=-1) for corner in (at[1:, :-1], at[:-1, 1:])]
+    return grid.reshape(-1, 3), np.reshape(halves, (-1, 3))
+
+
+def _thinned(points: Points, triangles: NDArray[np.intp]) -> Mesh:
+    """The points in each cell of a grid become one. Unlike a hull, that keeps hollows and holes."""
+    cells = ((points - points.min(axis=0)) * (CELLS / np.ptp(points, axis=0).max())).astype(np.intp)
+    _, merged = np.unique(np.ravel_multi_index(tuple(cells.T), [CELLS + 1] * 3), return_inverse=True)
+    sums = np.stack([np.bincount(merged, axis) for axis in points.T], axis=1)
+    corners = np.sort(merged[triangles], axis=1)
+    return sums / np.bincount(merged)[:, None], np.unique(corners[np.diff(corners).all(axis=1)], axis=0)

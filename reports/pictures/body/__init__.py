@@ -1,0 +1,1 @@
+"""Pictures of a MuJoCo body. They need no display and no OpenGL."""
