@@ -63,12 +63,10 @@ def rollouts():
         evolution.finish()
     for _ in range(40):
         for family, evolution in runs.items():
-            circuit = evolution.family.lower(
-                evolution.interface, evolution.space, evolution.search.ask()
-            )
-            evolution.evaluator.module_steps, began = 0, time.thread_time()
+            circuit = evolution.family.lower(evolution.interface, evolution.space, evolution.search.ask())
+            evolution.evaluator.work.module_steps, began = 0, time.thread_time()
             evolution.evaluator.train(circuit, 0)
-            costs[family].append((time.thread_time() - began, evolution.evaluator.module_steps))
+            costs[family].append((time.thread_time() - began, evolution.evaluator.work.module_steps))
     for family, batches in costs.items():
         seconds, steps = np.sum(batches, axis=0)
         print(f"| `{family}` | {1e9 * seconds / steps:.1f} ns |")

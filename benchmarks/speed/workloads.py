@@ -68,7 +68,7 @@ def generations_of(tables, most=None):
 def rollouts(evolution, generations):
     """From genomes to fitness, with no search: module-steps and seconds."""
     family, evaluator = evolution.family, evolution.evaluator
-    evaluator.module_steps, began = 0, time.perf_counter()
+    evaluator.work.module_steps, began = 0, time.perf_counter()
     for genomes in generations:
         evaluator.train(family.lower(evolution.interface, evolution.space, genomes), 0)
-    return evaluator.module_steps, time.perf_counter() - began
+    return evaluator.work.module_steps, time.perf_counter() - began

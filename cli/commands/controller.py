@@ -1,6 +1,5 @@
 """The commands that make, study and export a controller."""
 
-from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
@@ -19,7 +18,7 @@ from ..options import (
     with_task,
 )
 from ..output import terminal
-from ..output.run import show_evolution, show_run
+from ..output.run import show_evaluation, show_evolution, show_run
 from ..output.task import show_inspection, show_robustness
 lazy from ...circuit.controller import Controller
 lazy from ...codegen.export import export
@@ -84,7 +83,7 @@ def evaluate_command(
     if not (sweep or out):
         with terminal.progress():
             evaluation = evaluate(controller, with_task(overrides, task), threads=threads)
-        terminal.show(asdict(evaluation), [("fitness", repr(evaluation.fitness))], as_json)
+        show_evaluation(evaluation, as_json)
         return
     if out:
         prepare_picture(out)  # refuse a wrong name now, not after the sweeps

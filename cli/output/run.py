@@ -1,4 +1,4 @@
-"""What `evolve` and `run` print."""
+"""What `evolve`, `evaluate` and `run` print."""
 
 from dataclasses import asdict
 from typing import Any
@@ -6,6 +6,7 @@ from typing import Any
 from ...common.text import printable
 from .task import clipping_lines, margin_lines
 from .terminal import Lines, file_lines, show
+lazy from ...evolve.analysis.evaluate import Evaluation
 lazy from ...evolve.run.resumable import EvolveResult
 lazy from ...pipeline import RunResult
 lazy from ...reports.validation.summary import verdict_lines
@@ -33,9 +34,27 @@ def show_run(result: RunResult, as_json: bool) -> None:
     show(data, lines, as_json)
 
 
+def show_evaluation(result: Evaluation, as_json: bool) -> None:
+    data = {"fitness": result.fitness, "module_steps": result.module_steps, **result.measures}
+    show(data, [("fitness", repr(result.fitness)), *_measure_lines(result.measures).items()], as_json)
+
+
+def _measure_lines(measures: dict[str, float]) -> dict[str, str]:
+    lines = {}
+    if "speed_error" in measures:
+        lines["errors"] = f"{measures['speed_error']:.3g} m/s and {measures['turn_error']:.3g} rad/s (RMS)"
+    if share := measures.get("failed_share"):
+        lines["failed"] = f"in {share:.0%} of the trials it fell, or hit itself"
+    return lines
+
+
 def _evolution_data(result: EvolveResult) -> dict[str, Any]:
-    data = {key: value for key, value in vars(result).items() if key not in ("controller", "path", "records")}
-    return data | {"controller": result.path}
+    data = {
+        key: value
+        for key, value in vars(result).items()
+        if key not in ("controller", "path", "records", "measures")
+    }
+    return data | result.measures | {"controller": result.path}
 
 
 def _evolution_lines(result: EvolveResult) -> Lines:
@@ -43,6 +62,9 @@ def _evolution_lines(result: EvolveResult) -> Lines:
     lines = {"fitness": f"{outcome} after {result.evaluations:,} evaluations in {result.seconds:.1f} s"}
     if nudged is not None and float(f"{nudged:.4g}") < float(f"{result.fitness:.4g}"):
         lines["nudged"] = f"fitness {nudged:.4g} from starts a hair off; reality.vary_start trains for that"
+    if result.fast_fitness is not None:
+        lines["fast engine"] = f"{result.fast_fitness:.6g} on the same trials; the fitness above is MuJoCo's"
+    lines |= _measure_lines(result.measures)
     if result.non_finite:
         lines["not finite"] = f"{result.non_finite:,} evaluations met a NaN or an infinity, and ranked last"
     return [*lines.items(), *(("note", printable(note)) for note in result.notes)]

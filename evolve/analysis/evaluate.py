@@ -14,6 +14,7 @@ from .stored_task import stored_task
 class Evaluation:
     fitness: float
     module_steps: int
+    measures: dict[str, float]  # the task's further figures, such as a steered body's errors
 
 
 def evaluate(
@@ -26,7 +27,7 @@ def evaluate(
     if not math.isfinite(fitness):
         cause = evaluator.why_no_score(loaded.circuit)
         raise InputError(f"the task gave this controller a fitness that is NaN or infinite: {cause}")
-    return Evaluation(fitness, evaluator.module_steps)
+    return Evaluation(fitness, evaluator.work.module_steps, evaluator.measures())
 
 
 def evaluator_of(

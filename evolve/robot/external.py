@@ -1,16 +1,18 @@
 """What the tasks that run in another package's simulator have in common."""
 
+from collections.abc import Sequence
 from importlib.metadata import version
 from importlib.util import find_spec
 from pathlib import Path
 from typing import ClassVar, Self
 
 from ...common.errors import InputError
-from .task import SimulatedRobot, Task
+from .task import Body, SimulatedRobot, Simulation, Task
 
 
 class ExternalTask(Task):
     extra: ClassVar[str]  # the optional dependency, which has the name of the package it installs
+    selects_in_rounds: ClassVar[bool] = False  # see `run/judging.py`
 
     def settled(self, argument: str, folder: Path, trusted: bool) -> Self:
         """The task with all that it takes from outside its table. `argument` follows the colon in its name.
@@ -22,6 +24,14 @@ class ExternalTask(Task):
     def companions(self) -> list[SimulatedRobot]:
         """Other bodies that a controller must also drive. Evolution counts its worst; reports, `robot` alone."""
         return []
+
+    def stand_in(self) -> Body | str | None:
+        """A quicker copy of the robot to train on, or what keeps this one from having any; None if none is sought."""
+        return None
+
+    def measured(self, simulations: Sequence[Simulation]) -> dict[str, float]:
+        """Figures to report beside the fitness, from one simulation for each trial, as it ended."""
+        return {}
 
     def files(self) -> list[Path]:
         """Those that the simulator reads."""

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -15,31 +14,15 @@ from ...circuit.proof import prove
 from ...common.errors import InputError
 from ..engine.preflight import refuse_blind_sensors, refuse_unrepeatable_episodes
 from ..experiment.experiment import Experiment
+from ..robot.external import ExternalTask
 from ..robot.task import blaming
 from ..search.base import Search
+from .judging import Judge
 from .rehearsal import ONE_GENOME_ONE_CIRCUIT, try_family, try_search
+from .run_state import RunState
 from .trials import Evaluator
 
 HOPELESS_EVALUATIONS = 200  # a run ends if none of this many gets a score
-
-
-@dataclass
-class RunState:
-    """What a run has done and found so far, as plain data."""
-
-    evaluations: int = 0
-    module_steps: int = 0
-    non_finite: int = 0
-    seconds: float = 0.0
-    fitness: float | None = None
-    solved: bool = False
-    champion: Any = None
-    challenged_epoch: int = -1  # of a random task: the last genome sent to the selection trials
-    challenged_fitness: float = 0.0
-    records: list[tuple[int, float]] = field(default_factory=list)  # each new best: evaluation, fitness
-
-    def __post_init__(self) -> None:
-        self.records = [(evaluation, fitness) for evaluation, fitness in self.records]  # JSON has only lists
 
 
 class Evolution:
@@ -59,6 +42,20 @@ class Evolution:
         self.evaluator = Evaluator(experiment.scenario, robot, self.interface, threads)
         self.evaluator.check_batch(self.search.batch_size)
         self._proven = False
+        self.measures: dict[str, float] = {}  # of the confirmed champion
+        task = experiment.scenario.task
+        found = task.stand_in() if isinstance(task, ExternalTask) else None
+        self._uncovered, stand_in = (found, None) if isinstance(found, str) else (None, found)
+        in_rounds = isinstance(task, ExternalTask) and task.selects_in_rounds
+        self._judge = Judge(self.evaluator, stand_in, self.circuit_of) if in_rounds else None
+
+    @property
+    def simulator_note(self) -> str | None:
+        """Why the run trains in MuJoCo, if it was free to take the fast engine."""
+        if self._uncovered:
+            return f"the run trains in MuJoCo, since the fast engine does not cover {self._uncovered}"
+        parted = self.run_state.parted
+        return parted and f"{parted}, so the run goes on in MuJoCo"
 
     @property
     def remaining(self) -> int:
@@ -75,21 +72,24 @@ class Evolution:
 
     def advance(self) -> None:
         """Scores one batch. If the budget cuts it short, the search cannot go on from here."""
-        whole, run_state = self.next_batch_fits and not self._origin_is_next, self.run_state
+        is_origin, run_state = self._origin_is_next, self.run_state
+        whole = self.next_batch_fits and not is_origin
         with blaming("search"):
-            genomes: Any = [self._origin] if self._origin_is_next else self.search.ask()[: self.remaining]
+            genomes: Any = [self._origin] if is_origin else self.search.ask()[: self.remaining]
         epoch = run_state.evaluations if self.search.epoch is None else self.search.epoch
         circuit = self._lower(genomes)
         if not self._proven:
             prove(circuit.individual(0), any_genome=True)
             self._proven = True
-        self.evaluator.module_steps = run_state.module_steps
-        fitness = self.evaluator.train(circuit, epoch)
+        self.evaluator.work.module_steps = run_state.module_steps
+        fitness = (self._judge.trainer(run_state) if self._judge else self.evaluator).train(circuit, epoch)
         best = int(fitness.argmax())
         run_state.evaluations += len(genomes)
         run_state.non_finite += int(np.isinf(fitness).sum())
-        self._consider(genomes[best], lambda: circuit.individual(best), float(fitness[best]), epoch)
-        run_state.module_steps = self.evaluator.module_steps
+        if self._judge:
+            run_state.latest = self.space.to_plain(genomes[best])
+        else:
+            self._consider(genomes[best], lambda: circuit.individual(best), float(fitness[best]), epoch)
         enough = min(HOPELESS_EVALUATIONS, self.experiment.evaluations)
         if run_state.non_finite == run_state.evaluations and run_state.evaluations >= enough:
             cause = self.evaluator.why_no_score(circuit.individual(0), epoch)
@@ -99,6 +99,28 @@ class Evolution:
         if whole:
             with blaming("search"):
                 self.search.tell(fitness)
+        if self._judge and is_origin:
+            self._judge.conclude(run_state, None)
+        elif self._judge:
+            self._judge.follow(run_state, self._centre)
+        run_state.module_steps = self.evaluator.work.module_steps
+
+    def conclude(self) -> None:
+        """Once the budget is spent. No checkpoint may follow, so that a raised budget goes on as if unbroken."""
+        if self._judge:
+            self.evaluator.work.module_steps = self.run_state.module_steps
+            self._judge.conclude(self.run_state, self._centre())
+            self.run_state.module_steps = self.evaluator.work.module_steps
+
+    def fast_fitness(self, circuit: Circuit) -> float | None:
+        """On the trials of the reported fitness, if the run has a fast engine."""
+        fitness = self._judge.fast.report(circuit) if self._judge and self._judge.fast else math.nan
+        return fitness if math.isfinite(fitness) else None
+
+    def _centre(self) -> Any:
+        with blaming("search"):
+            centre = self.search.best_guess()
+        return None if centre is None else self.space.to_plain(centre)
 
     def refuse_mistakes(self) -> None:
         """Those that would make the run's scores false, or the run impossible to resume."""
@@ -128,6 +150,7 @@ class Evolution:
         with single_threaded_blas():
             while self.remaining:
                 self.advance()
+            self.conclude()
         return self.run_state
 
     def champion(self) -> Controller:
@@ -158,7 +181,8 @@ class Evolution:
                 f"the best genome scores otherwise when it is written alone; {ONE_GENOME_ONE_CIRCUIT}"
             )
         if not self.evaluator.physics.is_compiled:
-            again = Evaluator(scenario, self.robot, self.interface, threads=1).report(champion.circuit)
+            fresh = Evaluator(scenario, self.robot, self.interface, threads=1)
+            again, self.measures = fresh.report(champion.circuit), fresh.measures()
             if again != champion.fitness:
                 raise InputError(
                     f"the best controller scored {champion.fitness!r}, then {again!r} on the same trials, so the "

@@ -38,6 +38,8 @@ class EvolveResult:
     path: Path
     fitness: float
     nudged_fitness: float | None  # from starts a hair off the task's fixed one; None if it has no such start
+    fast_fitness: float | None  # what the fast engine gives on the same trials, if the run has one
+    measures: dict[str, float]  # the task's further figures, such as a steered body's errors
     solved: bool
     evaluations: int
     module_steps: int  # of live episodes
@@ -70,13 +72,17 @@ def evolve(
             record = run_record(folder)
             _run_to_budget(evolution, behaviour, record, progress)
             controller, run_state = evolution.confirmed_champion(), evolution.run_state
+            notes += filter(None, [evolution.simulator_note])
             notes += save_result(record, controller, run_state.records)
         nudged = nudged_fitness(evolution.evaluator, controller.circuit)
+        fast = evolution.fast_fitness(controller.circuit)
     return EvolveResult(
         controller=controller,
         path=folder / CONTROLLER,
         fitness=cast("float", controller.fitness),
         nudged_fitness=nudged,
+        fast_fitness=fast,
+        measures=evolution.measures,
         solved=run_state.solved,
         evaluations=run_state.evaluations,
         module_steps=run_state.module_steps,
@@ -117,8 +123,9 @@ def _run_to_budget(
     def advance() -> None:
         evolution.advance()
         run_state.seconds = time.perf_counter() - origin
-        best = "" if run_state.fitness is None else f"best {run_state.fitness:.4g}"
-        progress("evolving", run_state.evaluations, evolution.experiment.evaluations, best)
+        best = None if run_state.fitness is None else f"best {run_state.fitness:.4g}"
+        note = "; ".join(filter(None, [best, evolution.simulator_note]))
+        progress("evolving", run_state.evaluations, evolution.experiment.evaluations, note)
 
     due, shown = 0.0, 0
     while evolution.next_batch_fits:
@@ -134,3 +141,5 @@ def _run_to_budget(
     # A last, partial batch stays out of the checkpoint: a raised budget then scores that batch whole.
     if evolution.remaining:
         advance()
+    evolution.conclude()
+    run_state.seconds = time.perf_counter() - origin

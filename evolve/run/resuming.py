@@ -17,8 +17,9 @@ from ..robot.task import Robot
 from ..user_files.source_code import first_change
 from .behaviour import behaviour_of, difference, difference_in_probes
 from .checkpoint import Checkpoint, blaming_damage
-from .evolution import Evolution, RunState
+from .evolution import Evolution
 from .output_folder import BEST_SO_FAR, BUDGET, CHECKPOINT, CONTROLLER, check_replaceable
+from .run_state import RunState
 from .trials import Evaluator
 
 

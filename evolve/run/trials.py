@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cached_property, reduce
 
 import numpy as np
@@ -27,6 +28,11 @@ Keys = NDArray[np.float64]
 Scores = NDArray[np.float64]
 
 
+@dataclass
+class Work:
+    module_steps: int = 0  # of live episodes
+
+
 class Evaluator:
     """A random task has three separate streams of trials: to train on, to choose a champion, and to report."""
 
@@ -35,11 +41,17 @@ class Evaluator:
     ) -> None:
         self.scenario, self.robot = scenario, robot
         self.is_random = robot.random or scenario.reality.is_random
-        self.module_steps = 0
+        self.work = Work()
         self._training_trials = robot.trials * (scenario.reality.trials if self.is_random else 1)
         self._interface, self._threads = interface, threads
         self._engines: list[Engine] = []
         self.physics = self._engine(robot).physics
+
+    def on(self, stand_in: Body) -> Evaluator:
+        """The same trials on another copy of the robot. Its work counts as this one's."""
+        other = Evaluator(self.scenario, stand_in, self._interface, self._threads)
+        other.work = self.work
+        return other
 
     def train(self, circuit: Circuit, epoch: int) -> Scores:
         """Each individual's fitness. All of one epoch face the same trials."""
@@ -51,6 +63,14 @@ class Evaluator:
 
     def select(self, individual: Circuit) -> float:
         return float(self._worst_body(individual, _SELECTION)[0])
+
+    def selection_scores(self, circuit: Circuit) -> Scores:
+        return self._scores(circuit, self.robot, _SELECTION)
+
+    def measures(self) -> dict[str, float]:
+        """The task's further figures for a report, which must be all that this evaluator has run."""
+        task = self.scenario.task
+        return task.measured(self.physics.simulations) if isinstance(task, ExternalTask) else {}
 
     def report(self, individual: Circuit) -> float:
         return float(self.combine(self.report_scores(individual))[0])
@@ -135,7 +155,7 @@ class Evaluator:
 
     def _scores(self, circuit: Circuit, robot: Body, stream: int, epoch: int = 0) -> Scores:
         outcome = self._engine(robot).run(circuit, *self._keys(robot, stream, epoch))
-        self.module_steps += outcome.module_steps
+        self.work.module_steps += outcome.module_steps
         return outcome.scores
 
     def _engine(self, robot: Body) -> Engine:

@@ -50,6 +50,10 @@ class Search[Keys: Algorithm, Space](ABC):
     def tell(self, fitness: Reals) -> None:
         """Higher is better. A failed evaluation is minus infinity, never NaN."""
 
+    def best_guess(self) -> Any:
+        """The genome at the centre of the search, if it has one. Under noise it beats the best sample."""
+        return None
+
     def restart(self) -> None:
         self.best, self.stalled = -math.inf, 0
         self.begin()

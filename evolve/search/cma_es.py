@@ -58,6 +58,9 @@ class _Restarting(Search[CmaEs, VectorSpace]):
     def ask(self) -> Reals:
         return self._strategy.ask()
 
+    def best_guess(self) -> Reals:
+        return self._strategy.mean
+
     def tell(self, fitness: Reals) -> None:
         # Near a cliff most samples fail whatever their direction, which reads as noise and keeps the step
         # too large to refine anything. A steady pull downwards mends that; real progress outweighs it.

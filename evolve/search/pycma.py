@@ -56,6 +56,10 @@ class Strategy:
         es.timer = cma.utilities.utils.ElapsedWCTime()  # `ask` would start it, but `ask_geno` does not
 
     @property
+    def mean(self) -> Reals:
+        return np.array(self._es.mean)
+
+    @property
     def spread(self) -> float:
         return float(np.max(self._es.stds))
 

@@ -1,6 +1,7 @@
 """What the rollout needs of a robot: three functions over lanes, and the shape of their world."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ from numpy.typing import NDArray
 from ....common.errors import EvoflashError, InputError
 from ....common.jit.compile import Native, aligned_zeros
 from ...robot.reality import Reality, for_each
-from ...robot.task import Body, describe_exception
+from ...robot.task import Body, Simulation, describe_exception
 from ..layout import MARGIN, STRIDE
 
 PLAIN_PYTHON = 'set task.engine = "python" to run it as plain Python'
@@ -23,6 +24,7 @@ class Physics(ABC):
     rows: int
     arrays_start = array_words = 0
     is_compiled = False
+    simulations: Sequence[Simulation] = ()  # of a robot that has a simulator of its own
     void_cause = ""  # why the last episode without a score had none, where that is known
 
     def __init__(self, robot: Body, reality: Reality | None) -> None:

@@ -2,11 +2,13 @@
 
 from typing import Any
 
+from ...robot.lane_robot import LaneRobot
 from ...robot.reality import Reality
 from ...robot.task import Body, Robot
 from .base import Physics
 lazy from .compiled import CompiledPhysics
 lazy from .external import ExternalPhysics
+lazy from .lanes import LanePhysics
 
 
 def physics_of(
@@ -14,4 +16,6 @@ def physics_of(
 ) -> Physics:
     if isinstance(robot, Robot):
         return CompiledPhysics(robot, reality, compiled, **options)
+    if isinstance(robot, LaneRobot):
+        return LanePhysics(robot, reality)
     return ExternalPhysics(robot, reality)  # type: ignore[arg-type]

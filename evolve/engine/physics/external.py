@@ -23,7 +23,7 @@ class ExternalPhysics(Physics):
         for_each(self.reality.vary_start, [], 0.0, "vary_start")
         self._open = self._disturbed_robot.simulation
         self.kept_rows = self.rows = STATE // STRIDE + 1
-        self._simulations: list[Simulation] = []
+        self.simulations: list[Simulation] = []
         self._last_readings: dict[int, NDArray[np.float64]] = {}  # by the number of the simulation
         self._owned: dict[int, list[int]] = defaultdict(list)  # by the address of a world
         self._sensors = np.array([(c.offset, 1 / c.scale, c.low, c.high) for c in robot.sensors]).T
@@ -33,7 +33,7 @@ class ExternalPhysics(Physics):
         self.step = as_native(self._step, self.failures)
 
     def states(self, world: NDArray[np.float64]) -> list[Any]:
-        return list(self._simulations[int(world[STATE])].states())
+        return list(self.simulations[int(world[STATE])].states())
 
     def readings(self, world: NDArray[np.float64]) -> NDArray[np.float64]:
         return self._last_readings[int(world[STATE])]
@@ -57,7 +57,7 @@ class ExternalPhysics(Physics):
             values = [
                 varied(value, spreads[index] * value, noise_key, index) for index, value in enumerate(nominal)
             ]
-            self._simulations[number].reset(int(key), getattr(nominal, "_make", tuple)(values))
+            self.simulations[number].reset(int(key), getattr(nominal, "_make", tuple)(values))
             rows[layout.HAS_LEFT // STRIDE, first + 1 : first + modules] = 1
             rows[layout.HAS_RIGHT // STRIDE, first : first + modules - 1] = 1
             rows[[ALIVE // STRIDE, STATE // STRIDE], first : first + modules] = [[1], [number]]
@@ -65,14 +65,14 @@ class ExternalPhysics(Physics):
 
     def _idle_simulation(self, owned: list[int], busy: set[float]) -> int:
         if set(owned) <= busy:
-            self._simulations.append(self._open())
-            owned.append(len(self._simulations) - 1)
+            self.simulations.append(self._open())
+            owned.append(len(self.simulations) - 1)
         return next(number for number in owned if number not in busy)
 
     def _sense(self, world: Floats, params: Floats, inputs: Int32s, lanes: int) -> int:
         shift, gain, low, high = self._sensors
         numbers = [int(world[STATE + first]) for first in range(0, lanes, self.robot.modules)]
-        sensed = np.array([self._simulations[number].sense() for number in numbers], np.float64)
+        sensed = np.array([self.simulations[number].sense() for number in numbers], np.float64)
         self._last_readings |= zip(numbers, sensed.reshape(len(numbers), -1, len(shift)), strict=True)
         raw = (sensed.reshape(lanes, len(shift)) - shift) * gain
         if not (is_finite := np.isfinite(raw)).all():  # the readings are all that is seen of the state
@@ -86,7 +86,7 @@ class ExternalPhysics(Physics):
         (shift, scale), modules, outcome = self._actuators, self.robot.modules, OK
         actuators = _rows(outputs, len(shift))[:, :lanes].T * scale + shift
         for first in range(0, lanes, modules):
-            reward, done = self._simulations[int(world[STATE + first])].step(
+            reward, done = self.simulations[int(world[STATE + first])].step(
                 actuators[first : first + modules]
             )
             world[layout.SCORE + first] += float(reward)

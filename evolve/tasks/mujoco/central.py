@@ -12,7 +12,18 @@ from numpy.typing import ArrayLike, NDArray
 
 from ....common.jit.compile import compile_native
 from ...robot import locomotion
-from ...robot.locomotion import CENTRE, CONTROLS, FAILED, HIT, ORIENTATION, POSITION, REWARD, SPEED, TURN, Rules
+from ...robot.locomotion import (
+    CENTRE,
+    CONTROLS,
+    FAILED,
+    HIT,
+    ORIENTATION,
+    POSITION,
+    REWARD,
+    SPEED,
+    TURN,
+    Rules,
+)
 from ...robot.surroundings import twitch
 from .world import Params, Rig, World
 
@@ -55,13 +66,17 @@ class CentralWorld(World):
         return (self.tally[SPEED], self.tally[TURN]) if self._rig.rules.goal == "steer" else None
 
     def reset(self, key: int, params: Params) -> None:
+        self.rest(key, params)
+        self.data.qvel += [twitch(key, dof) for dof in range(self.model.nv)]
+        self._begin(key=key)()
+
+    def rest(self, key: int, params: Params) -> None:
+        """The start of an episode, before its twitch and its first command."""
         super().reset(key, params)
         self._ctrl[self._controls] = self._rig.rest
         mujoco.mj_forward(self.model, self.data)
-        self.data.qvel += [twitch(key, dof) for dof in range(self.model.nv)]
         self.tally[:] = 0
         self._tally_pose(self._rig.rest)
-        self._begin(key=key)()
 
     def sense(self) -> ArrayLike:
         commands = self._rig.commands

@@ -50,6 +50,10 @@ def set_strength(model: Any, original: Any, factor: float) -> None:
             model.actuator_gainprm[actuator, 0] = original.actuator_gainprm[actuator, 0] / max(factor, 1e-9)
 
 
+def gain_follows_strength(model: Any, actuator: int) -> bool:
+    return _has_gains(model, actuator) and not _stalls_at_its_limit(model, actuator)
+
+
 def _stalls_at_its_limit(model: Any, actuator: int) -> bool:
     """Whether it asks for more than its `forcerange` at every strength. That limit is then its strength."""
     if not (

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self, cast
 
 from pydantic import Field, field_validator, model_validator
 lazy from matplotlib.axes import Axes
@@ -11,12 +11,16 @@ lazy from matplotlib.axes import Axes
 from ....circuit.controller import MAX_PERIOD
 from ....common.errors import InputError
 from ...robot.external import ExternalTask
-from ...robot.task import MAX_MODULES, SimulatedRobot, Task
+from ...robot.task import MAX_MODULES, Body, SimulatedRobot, Simulation, Task
 from .drawing import Shape, draw_shapes
+lazy from ...robot.locomotion import summary
+lazy from .central import CentralRig, CentralWorld
 lazy from .central_robot import Mission, central_robot
 lazy from .chain import chain_robot
 lazy from .probe import require_a_scorable_body
 lazy from .source import compile_spec, files_of, load_spec
+lazy from .stand_in import stand_in
+lazy from .world import MujocoRobot
 
 Seconds = Annotated[float, Field(gt=0, le=3600)]
 Period = Annotated[float, Field(gt=0, le=MAX_PERIOD)]
@@ -44,7 +48,9 @@ class ChainTask(_MujocoTask):
     @classmethod
     def _refuse_central_keys(cls, table: dict[str, Any]) -> dict[str, Any]:
         asked = [key for key in ("feedback", "top_speed", "top_turn") if key in table]
-        asked += [key for key, only in (("goal", "forward"), ("control", "modular")) if table.get(key, only) != only]
+        asked += [
+            key for key, only in (("goal", "forward"), ("control", "modular")) if table.get(key, only) != only
+        ]
         if asked:
             raise ValueError(
                 f"{asked[0]} = {table[asked[0]]!r} does not apply to a chain of modules; "
@@ -122,13 +128,16 @@ class CentralFile(MujocoFile):
     period: Period | None = None  # by default, the multiple of the timestep nearest to a servo's frame
     control: Literal["central"] = "central"
     simulator: Simulator = "auto"
-    _robot: SimulatedRobot | None = None
+    _robot: MujocoRobot | None = None
+    selects_in_rounds: ClassVar[bool] = True
 
     @field_validator("control", mode="before")
     @classmethod
     def _refuse_modular(cls, control: Any) -> Any:
         if control == "modular":
-            raise ValueError("a copy of the controller in each module needs a chain of them, listed in task.joints")
+            raise ValueError(
+                "a copy of the controller in each module needs a chain of them, listed in task.joints"
+            )
         return control
 
     @field_validator("sensors", mode="before")
@@ -145,7 +154,18 @@ class CentralFile(MujocoFile):
         spreads = {"mass": 0.1, "friction": 0.2, "strength": 0.1}
         return {"vary_params": spreads, "delay_jitter": 1, "trials": 4 if self.goal == "steer" else 2}
 
-    def robot(self) -> SimulatedRobot:
+    @property
+    def fresh_trials(self) -> int:
+        return 32 if self.goal == "steer" else 16
+
+    def stand_in(self) -> Body | str | None:
+        robot = self.robot()
+        return stand_in(robot, cast("CentralRig", robot.rig)) if self.simulator == "auto" else None
+
+    def measured(self, simulations: Sequence[Simulation]) -> dict[str, float]:
+        return summary([cast("CentralWorld", own).tally for own in simulations])
+
+    def robot(self) -> MujocoRobot:
         if self._robot is None:
             robot = central_robot(self._path, Mission(**{key: getattr(self, key) for key in Mission._fields}))
             require_a_scorable_body(robot.rig)

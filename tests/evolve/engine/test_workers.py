@@ -69,11 +69,11 @@ def project(tmp_path):
 
 def scores(evolution, genomes):
     circuit, evaluator = evolution._lower(genomes), evolution.evaluator
-    evaluator.module_steps = 0
+    evaluator.work.module_steps = 0
     return [
         *evaluator.train(circuit, 0),
         *evaluator.report_scores(circuit.individual(3))[0],
-        evaluator.module_steps,
+        evaluator.work.module_steps,
     ]
 
 
