@@ -63,9 +63,7 @@ def rollouts():
         evolution.finish()
     for _ in range(40):
         for family, evolution in runs.items():
-            circuit = evolution.family.lower(
-                evolution.interface, evolution.space, evolution.search.ask()
-            )
+            circuit = evolution.family.lower(evolution.interface, evolution.space, evolution.search.ask())
             evolution.evaluator.module_steps, began = 0, time.thread_time()
             evolution.evaluator.train(circuit, 0)
             costs[family].append((time.thread_time() - began, evolution.evaluator.module_steps))

@@ -60,13 +60,19 @@ class Cpg(VectorFamily):
         shifts = _linear(builder, "shift", felt, genes["shift"]) if felt else None
         waves = self._oscillate(builder, _linear(builder, "tempo", pace, genes["tempo"], *OCTAVES), shifts)
         sizes = _linear(builder, "swing", drive, genes["swing"].reshape(-1, 2 * count, drive.size))
-        swings = builder.rescale("swings", builder.combine("parts", "multiply", sizes, waves), UNIT_BITS, -4, 4)
-        halves = (builder.select(f"swing_{half}", swings, np.arange(count) + half * count) for half in range(2))
+        swings = builder.rescale(
+            "swings", builder.combine("parts", "multiply", sizes, waves), UNIT_BITS, -4, 4
+        )
+        halves = (
+            builder.select(f"swing_{half}", swings, np.arange(count) + half * count) for half in range(2)
+        )
         weights = genes["middle"]
         if felt:
             stance = builder.join("stance_and_felt", stance, felt)
             weights = np.concatenate([weights, genes["correct"]], axis=2)
-        rest = [(2 * own.safe - own.low - own.high) / (own.high - own.low) for own in builder.interface.outputs]
+        rest = [
+            (2 * own.safe - own.low - own.high) / (own.high - own.low) for own in builder.interface.outputs
+        ]
         middle = _linear(builder, "middle", stance, weights, bias=np.array([rest]))
         return builder.combine("pose", "add", middle, builder.combine("stride", "add", *halves))
 
@@ -79,8 +85,13 @@ class Cpg(VectorFamily):
         wanted = builder.join("wanted", one, go)
         if places := _commands(interface):
             wanted = builder.join("wanted_too", wanted, builder.select("given", inputs, places))
-        last, most = builder.delay("last_ramp", "ramp", wanted.size), max(self._period / RAMP_SECONDS, 2**-UNIT_BITS)
-        rise = builder.rescale("rise", builder.combine("gap", "subtract", wanted, last), UNIT_BITS, -most, most)
+        last, most = (
+            builder.delay("last_ramp", "ramp", wanted.size),
+            max(self._period / RAMP_SECONDS, 2**-UNIT_BITS),
+        )
+        rise = builder.rescale(
+            "rise", builder.combine("gap", "subtract", wanted, last), UNIT_BITS, -most, most
+        )
         ramp = builder.rescale("ramp", builder.combine("risen", "add", last, rise), UNIT_BITS, -1, 1)
         awake, effort = builder.select("awake", ramp, [0]), builder.select("going", ramp, [1])
         if not places:
@@ -88,7 +99,9 @@ class Cpg(VectorFamily):
         commands = builder.select("commands", ramp, np.arange(2, ramp.size))
         sizes = builder.activate("sizes", commands, "abs")._replace(peak=commands.peak)
         sizes = builder.rescale("command_sizes", sizes, UNIT_BITS, 0, 1)
-        asked = builder.dense("asked", sizes, np.full((1, 1, len(places)), FULL_EFFORT_GAIN), limit=FULL_EFFORT_GAIN)
+        asked = builder.dense(
+            "asked", sizes, np.full((1, 1, len(places)), FULL_EFFORT_GAIN), limit=FULL_EFFORT_GAIN
+        )
         effort = builder.combine("effort", "min", effort, builder.rescale("urge", asked, UNIT_BITS, 0, 1))
         return awake, effort, commands, sizes
 
@@ -106,9 +119,13 @@ class Cpg(VectorFamily):
         speed = builder.combine("speed", "add", speed, self._per_step(builder, "catch_up", pull, COUPLING))
         moved = builder.combine("moved", "add", last, speed)
         turns = builder.rescale("whole", builder.rescale("turns", moved, 0, -1, 1), _PHASE_BITS, -1, 1)
-        phase = builder.rescale("phase", builder.combine("wrapped", "subtract", moved, turns), _PHASE_BITS, -0.5, 0.5)
+        phase = builder.rescale(
+            "phase", builder.combine("wrapped", "subtract", moved, turns), _PHASE_BITS, -0.5, 0.5
+        )
         own = _in_half_turns(builder.select("own_phase", phase, np.arange(1, phase.size)))
-        return builder.join("waves", builder.activate("sine", own, "sine"), builder.activate("cosine", own, "cosine"))
+        return builder.join(
+            "waves", builder.activate("sine", own, "sine"), builder.activate("cosine", own, "cosine")
+        )
 
     def _per_step(self, builder: Builder, name: str, rate: Signal, hertz: float) -> Signal:
         """A quarter of a turn is the most that a step can show."""
@@ -137,7 +154,9 @@ def _linear(
     high: float = _LIMIT,
     bias: Reals | None = None,
 ) -> Signal:
-    return builder.rescale(name, builder.dense(f"{name}_sum", source, weights, bias, limit=_LIMIT), UNIT_BITS, low, high)
+    return builder.rescale(
+        name, builder.dense(f"{name}_sum", source, weights, bias, limit=_LIMIT), UNIT_BITS, low, high
+    )
 
 
 def _trimmed(builder: Builder, effort: Signal, commands: Signal, sizes: Signal, weights: Reals) -> Signal:
@@ -145,7 +164,9 @@ def _trimmed(builder: Builder, effort: Signal, commands: Signal, sizes: Signal, 
     count, both = commands.size, builder.join("both", commands, sizes)
     left = builder.select("each_command", commands, np.repeat(np.arange(count), both.size))
     right = builder.select("each_of_both", both, np.tile(np.arange(both.size), count))
-    products = builder.rescale("products", builder.combine("product", "multiply", left, right), UNIT_BITS, -1, 1)
+    products = builder.rescale(
+        "products", builder.combine("product", "multiply", left, right), UNIT_BITS, -1, 1
+    )
     terms = builder.join("terms", builder.join("plain_terms", both, effort), products)
     return _linear(builder, "trimmed", terms, weights + np.eye(count, terms.size))
 

@@ -92,7 +92,9 @@ def score_step(rules: Floats, tally: Floats) -> int:
 def summary(tallies: Sequence[NDArray[np.float64]]) -> dict[str, float]:
     """Over finished episodes: the share that failed, and the RMS errors of the commands that were judged."""
     total = np.sum(tallies, axis=0)
-    errors = {"speed_error": total[_SPEED_SQUARES], "turn_error": total[_TURN_SQUARES]} if total[_JUDGED] else {}
+    errors = (
+        {"speed_error": total[_SPEED_SQUARES], "turn_error": total[_TURN_SQUARES]} if total[_JUDGED] else {}
+    )
     rms = {name: math.sqrt(squares / total[_JUDGED]) for name, squares in errors.items()}
     return rms | {"failed_share": float(total[FAILED]) / len(tallies)}
 
@@ -106,7 +108,12 @@ def _move(tally: Floats) -> tuple[float, float]:
     ahead = (tally[POSITION] - tally[_X]) * east + (tally[POSITION + 1] - tally[_Y]) * north
     sine = tally[_HEADING_X] * north - tally[_HEADING_Y] * east
     cosine = tally[_HEADING_X] * east + tally[_HEADING_Y] * north
-    tally[_X], tally[_Y], tally[_HEADING_X], tally[_HEADING_Y] = tally[POSITION], tally[POSITION + 1], east, north
+    tally[_X], tally[_Y], tally[_HEADING_X], tally[_HEADING_Y] = (
+        tally[POSITION],
+        tally[POSITION + 1],
+        east,
+        north,
+    )
     return ahead, 3 * sine / (2 + cosine)  # the angle, within 0.04% up to half a radian
 
 

@@ -35,7 +35,9 @@ def keyframe_of(model: Any, name: str | None) -> int | None:
 def substeps_in(period: float, model: Any) -> int:
     substeps = round(period / model.opt.timestep)
     if not np.isclose(substeps * model.opt.timestep, period, rtol=1e-9, atol=0):
-        raise InputError(f"task.period ({period} s) must be a multiple of the timestep ({model.opt.timestep} s)")
+        raise InputError(
+            f"task.period ({period} s) must be a multiple of the timestep ({model.opt.timestep} s)"
+        )
     return int(substeps)
 
 

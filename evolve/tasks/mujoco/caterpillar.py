@@ -71,5 +71,3 @@ class Caterpillar(ChainTask):
           </worldbody>
           <actuator>{servos}</actuator>
         </mujoco>"""
-
-

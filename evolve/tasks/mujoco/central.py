@@ -12,7 +12,18 @@ from numpy.typing import ArrayLike, NDArray
 
 from ....common.jit.compile import compile_native
 from ...robot import locomotion
-from ...robot.locomotion import CENTRE, CONTROLS, FAILED, HIT, ORIENTATION, POSITION, REWARD, SPEED, TURN, Rules
+from ...robot.locomotion import (
+    CENTRE,
+    CONTROLS,
+    FAILED,
+    HIT,
+    ORIENTATION,
+    POSITION,
+    REWARD,
+    SPEED,
+    TURN,
+    Rules,
+)
 from ...robot.surroundings import twitch
 from .world import Params, Rig, World
 

@@ -42,7 +42,9 @@ def central_robot(path: Path, mission: Mission) -> MujocoRobot:
     spec = load_spec(path)
     add_floor_if_none(spec)
     model = compile_spec(spec, str(path))
-    driven = list(dict.fromkeys(joint for own in range(model.nactuator) for joint in moved_joints(model, own)))
+    driven = list(
+        dict.fromkeys(joint for own in range(model.nactuator) for joint in moved_joints(model, own))
+    )
     if not driven:
         raise InputError(
             f"{path} has no actuator that moves a joint; add one for each servo, such as "
@@ -56,7 +58,9 @@ def central_robot(path: Path, mission: Mission) -> MujocoRobot:
     start, actuators = posed(model, keyframe), range(model.nactuator)
     rest = np.array([resting_control(model, start, own) for own in actuators])
     outputs = [
-        analog(actuator_name(model, own), *control_range(model, own), control_unit(model, own), safe=rest[own])
+        analog(
+            actuator_name(model, own), *control_range(model, own), control_unit(model, own), safe=rest[own]
+        )
         for own in actuators
     ]
     sensors = chosen_sensors(model, trunk, mission.feedback, mission.sensors)

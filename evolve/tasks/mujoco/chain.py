@@ -40,7 +40,9 @@ class ChainWorld(World):
         self._qpos, self._positions = self.data.qpos, self.model.jnt_qposadr[rig.joints]
         ranges = [[control_range(rig.model, actuator) for actuator in row] for row in rig.actuators]
         self._low, self._high = np.moveaxis(ranges, -1, 0)
-        self._wheels = np.nonzero([[not joint_range(rig.model, joint) for joint in row] for row in rig.joints])
+        self._wheels = np.nonzero(
+            [[not joint_range(rig.model, joint) for joint in row] for row in rig.joints]
+        )
 
     def reset(self, key: int, params: Params) -> None:
         super().reset(key, params)

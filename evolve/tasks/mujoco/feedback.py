@@ -39,13 +39,21 @@ _ADD_AN_IMU = "give its core imu = true"
 _ADD_ANGLES = "choose servos that report it, such as bus servos"
 
 
-def fit_sensors(spec: Any, model: Any, trunk: int, driven: Sequence[int], feedback: Collection[str] | None) -> bool:
+def fit_sensors(
+    spec: Any, model: Any, trunk: int, driven: Sequence[int], feedback: Collection[str] | None
+) -> bool:
     """Adds to `spec` what the feedback needs and the model lacks, and tells whether there was any."""
     wants_angles = "angles" in feedback if feedback is not None else not lists_all_sensors(model)
     lacks_angles = wants_angles and not _of_kinds(model, trunk, _ANGLE, _SPEED)
-    missing = [kind for kind in (_GYRO, _ACCELEROMETER) if "imu" in (feedback or ()) and not _of_kinds(model, trunk, kind)]
+    missing = [
+        kind
+        for kind in (_GYRO, _ACCELEROMETER)
+        if "imu" in (feedback or ()) and not _of_kinds(model, trunk, kind)
+    ]
     if lists_all_sensors(model) and (lacks_angles or missing):
-        what, advice = ("no part that reports an angle", _ADD_ANGLES) if lacks_angles else ("no IMU", _ADD_AN_IMU)
+        what, advice = (
+            ("no part that reports an angle", _ADD_ANGLES) if lacks_angles else ("no IMU", _ADD_AN_IMU)
+        )
         raise InputError(f"task.feedback: this body has {what}, so a real one could not give that; {advice}")
     for joint in (own for own in driven if lacks_angles and model.jnt_type[own] in (HINGE, SLIDE)):
         element = next(own for own in spec.joints if own.id == joint)
@@ -59,7 +67,9 @@ def fit_sensors(spec: Any, model: Any, trunk: int, driven: Sequence[int], feedba
     return bool(lacks_angles or missing)
 
 
-def chosen_sensors(model: Any, trunk: int, feedback: Collection[str] | None, named: Sequence[str]) -> list[int]:
+def chosen_sensors(
+    model: Any, trunk: int, feedback: Collection[str] | None, named: Sequence[str]
+) -> list[int]:
     """By default, those that a real part could stand for: not the robot's place, speed or inner forces."""
     chosen = _of_kinds(model, trunk, _ANGLE, _SPEED) if feedback is None or "angles" in feedback else []
     if feedback is None or "imu" in feedback:
@@ -87,7 +97,9 @@ def sensor_channels(model: Any, sensor: int) -> list[Channel]:
     if low == high:
         raise InputError(f"sensor {name!r} needs a cutoff, which gives its range")
     endings = {1: [""], 3: ["_x", "_y", "_z"], 4: ["_w", "_x", "_y", "_z"]}.get(size)
-    return [analog(name + ending, low, high, unit) for ending in endings or [f"_{part}" for part in range(size)]]
+    return [
+        analog(name + ending, low, high, unit) for ending in endings or [f"_{part}" for part in range(size)]
+    ]
 
 
 def reach_of(model: Any, sensor: int) -> float:

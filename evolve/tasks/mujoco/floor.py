@@ -5,42 +5,61 @@ from typing import Any
 import mujoco
 import numpy as np
 
-_ALL_CONTACT_BITS = 2**31 - 1
-_GEOM = mujoco.mjtGeom
+from .solids import lowest_point, solids_below
+
+_FREE, _PLANE = int(mujoco.mjtJoint.mjJNT_FREE), int(mujoco.mjtGeom.mjGEOM_PLANE)
+_BURIED_SHARE = 0.25  # of the height of its centre of mass above its lowest point
 
 
-def add_floor(spec: Any, height: float = 0.0) -> Any:
+def add_floor(spec: Any) -> None:
     """MuJoCo gives a contact the greater of two frictions, so the floor takes the robot's least."""
-    friction = min(geom.friction[0] for geom in spec.geoms)
-    is_taken = any(geom.name == "floor" for geom in spec.geoms)
-    floor = spec.worldbody.add_geom(
-        name="" if is_taken else "floor", type=_GEOM.mjGEOM_PLANE, size=[0, 0, 1], pos=[0, 0, height]
+    solids = [geom for geom in spec.geoms if geom.contype or geom.conaffinity]
+    spec.worldbody.add_geom(
+        name="" if spec.geom("floor") else "floor",
+        type=mujoco.mjtGeom.mjGEOM_PLANE,
+        size=[0, 0, 1],
+        rgba=[0.85, 0.85, 0.82, 1],
+        friction=min((geom.friction.tolist() for geom in solids), default=[1, 0, 0]),
+        contype=int(np.bitwise_or.reduce([1, *(geom.conaffinity for geom in solids)])),
+        conaffinity=int(np.bitwise_or.reduce([1, *(geom.contype for geom in solids)])),
     )
-    floor.friction[0], floor.rgba = friction, [0.85, 0.85, 0.82, 1]
-    return floor
 
 
-def lowest_point(model: Any, data: Any) -> float:
-    """The height of the lowest solid that can collide, in the pose that `data` holds."""
-    mujoco.mj_kinematics(model, data)
-    solids = np.flatnonzero((model.geom_contype | model.geom_conaffinity) * model.geom_bodyid)
-    return min(float(data.geom_xpos[geom, 2] - _reach_down(model, data, geom)) for geom in solids)
+def has_no_scenery(model: Any) -> bool:
+    """Whether it moves freely, and nothing that it could touch stands still."""
+    is_still = model.body_weldid[model.geom_bodyid] == 0
+    return bool((model.jnt_type == _FREE).any() and not is_still.any() and not model.nflex)
 
 
-def _reach_down(model: Any, data: Any, geom: int) -> float:
-    down, size = -data.geom_xmat[geom, 6:], model.geom_size[geom]  # in the solid's own axes
-    match _GEOM(model.geom_type[geom]):
-        case _GEOM.mjGEOM_SPHERE:
-            return float(size[0])
-        case _GEOM.mjGEOM_CAPSULE:
-            return float(size[0] + size[1] * abs(down[2]))
-        case _GEOM.mjGEOM_CYLINDER:
-            return float(size[0] * np.hypot(*down[:2]) + size[1] * abs(down[2]))
-        case _GEOM.mjGEOM_ELLIPSOID:
-            return float(np.linalg.norm(size * down))
-        case _GEOM.mjGEOM_MESH:
-            first, count = (
-                each[model.geom_dataid[geom]] for each in (model.mesh_vertadr, model.mesh_vertnum)
-            )
-            return float((model.mesh_vert[first : first + count] @ down).max())
-    return float(model.geom_aabb[geom, :3] @ down + model.geom_aabb[geom, 3:] @ np.abs(down))
+def stand_on_floor(spec: Any, model: Any, *, only_if_buried: bool = False) -> None:
+    """Moves the robot up or down until it just touches: as it is written, and in each keyframe."""
+    free = np.flatnonzero(model.jnt_type == _FREE)
+    if len(free) != 1 or not (solids := solids_below(model, root := int(model.jnt_bodyid[free[0]]))):
+        return
+    data, height = mujoco.MjData(model), model.jnt_qposadr[free[0]] + 2
+
+    def lift(pose: Any) -> float:
+        data.qpos = pose
+        mujoco.mj_kinematics(model, data)
+        mujoco.mj_comPos(model, data)
+        lowest = lowest_point(model, data, solids)
+        depth = _floor_level(model, data) - lowest
+        is_buried = depth > _BURIED_SHARE * (data.subtree_com[root, 2] - lowest)
+        return depth if is_buried or not only_if_buried else 0.0
+
+    body = spec.bodies[root]
+    if body.frame is None:  # a frame may be turned, so its z need not be up
+        body.pos[2] += lift(model.qpos0)
+    for key, pose in zip(spec.keys, model.key_qpos.copy(), strict=False):
+        pose[height] += lift(pose)
+        key.qpos = pose
+
+
+def has_one_level_floor(model: Any) -> bool:
+    is_still = model.body_weldid[model.geom_bodyid] == 0
+    planes = np.flatnonzero(is_still & (model.geom_type == _PLANE))
+    return len(planes) == 1 and not model.geom_bodyid[planes[0]] and not model.geom_quat[planes[0], 1:3].any()
+
+
+def _floor_level(model: Any, data: Any) -> float:
+    return float(max(data.geom_xpos[model.geom_type == _PLANE, 2], default=0.0))

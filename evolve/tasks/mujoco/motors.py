@@ -5,6 +5,7 @@ from typing import Any
 
 import mujoco
 
+TIMESTEP = 0.005  # of a model whose file names none; a quarter of a servo's frame
 FULL_TORQUE_ERROR = 0.17  # rad: a servo pushes with all it has when it is about 10 degrees off
 SPIN_UP_SECONDS = 0.025  # the time constant of an unloaded motor, which gives its rotor's inertia
 

@@ -1,8 +1,10 @@
-"""Compiles MJCF, and finds the files that a model is made of."""
+"""Turns a user's file into a MuJoCo model, and finds the files that it is made of."""
 
 import logging
 import multiprocessing
 import os
+import re
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -12,17 +14,62 @@ from typing import Any
 import mujoco
 
 from ....common.errors import InputError
-from .floor import add_floor
+from ....common.files import opened_text
+from ....common.toml_files import naming_the_file
+from .assets import absolute, mend_meshes, mesh_files
+from .floor import add_floor, has_no_scenery, has_one_level_floor, stand_on_floor
+from .limits import MAX_ELEMENTS, MAX_XML_BYTES, require_a_small_model, require_at_most
+from .parts.checks import check_masses, check_overlaps, check_strength
 from .parts.reading import read_body
 from .parts.spec import ALL_SENSORS_MARKER, spec_of
+from .urdf.document import XACRO
+from .urdf.spec import spec_of_urdf
+
+_COMMENT = re.compile(r"<!--.*?(-->|$)", re.DOTALL)
+_FIRST_TAG = re.compile(r"<([A-Za-z]\w*)")
+_COPIES = re.compile(r"""<replicate\s[^<>]*?\bcount\s*=\s*["'](\d{1,18})""")
 
 
 def load_spec(path: Path) -> Any:
     """A fresh `MjSpec` of an MJCF file, a URDF file or a body file."""
     with _reporting(str(path)):
-        if path.suffix.lower() == ".toml":
-            return spec_of(read_body(path))
-        return mujoco.MjSpec.from_file(str(path))
+        spec, notes = _load_body(path) if _is_a_body_file(path) else _load_xml(path)
+    for note in notes:
+        _say_once(f"note: {path}: {note}")
+    return spec
+
+
+def _is_a_body_file(path: Path) -> bool:
+    return path.suffix.lower() == ".toml"
+
+
+def _load_body(path: Path) -> tuple[Any, list[str]]:
+    body = read_body(path)
+    with naming_the_file(path):
+        check_masses(body)
+        spec = spec_of(body)
+        model = spec.compile()
+        check_overlaps(body, model)
+        return spec, check_strength(body, model)
+
+
+def _load_xml(path: Path) -> tuple[Any, list[str]]:
+    with opened_text(path, MAX_XML_BYTES, errors="replace") as stream:
+        text = stream.read()
+    tags = _COMMENT.sub("", text)
+    with naming_the_file(path):
+        if path.suffix.lower() == ".xacro":
+            raise InputError(XACRO)
+        if (root := _FIRST_TAG.search(tags)) and root[1] == "robot":
+            return spec_of_urdf(text, path.parent)
+        for count in _COPIES.findall(tags):  # MuJoCo makes them as it reads
+            require_at_most(int(count), MAX_ELEMENTS["geoms"], "copies in one <replicate>")
+        spec = mujoco.MjSpec.from_file(str(absolute(path)))
+        require_a_small_model(spec, mesh_files(spec))
+        left_out = ", ".join(mend_meshes(spec))
+        return spec, [
+            f"these meshes are missing, and are left out as they are only for show: {left_out}"
+        ] * bool(left_out)
 
 
 def compile_spec(spec: Any, where: str) -> Any:
@@ -43,27 +90,18 @@ def lists_all_sensors(model: Any) -> bool:
 
 
 def add_floor_if_none(spec: Any) -> bool:
-    """For a robot's file without its scene."""
-    if spec.worldbody.geoms or not any(joint.type == mujoco.mjtJoint.mjJNT_FREE for joint in spec.joints):
-        return False
-    add_floor(spec)
-    return True
-
-
-@contextmanager
-def _reporting(where: str) -> Iterator[None]:
-    warnings = list[str]()
-    mujoco.set_mju_user_warning(warnings.append)
+    """For a robot's file without its scene. A robot that is written inside a floor is lifted onto it."""
     try:
-        yield
-    except InputError:
-        raise
-    except (ValueError, mujoco.FatalError) as error:
-        raise InputError(f"MuJoCo cannot load {where}: {' '.join(str(error).split())}") from error
-    finally:
-        silence_warnings()
-    for warning in warnings:
-        _say_once(f"MuJoCo warns of {where}: {' '.join(warning.split())}")
+        with _catching_warnings():
+            model = spec.compile()
+    except ValueError, mujoco.FatalError:
+        return False  # `compile_spec` knows the file, and will say why
+    if is_needed := has_no_scenery(model):
+        stand_on_floor(spec, model)
+        add_floor(spec)
+    elif has_one_level_floor(model):
+        stand_on_floor(spec, model, only_if_buried=True)
+    return is_needed
 
 
 def silence_warnings() -> None:
@@ -73,13 +111,44 @@ def silence_warnings() -> None:
 
 def files_of(path: Path) -> list[Path]:
     """MuJoCo's list of dependencies misplaces some assets. The compiled model has those right, and lacks others."""
-    source = os.path.abspath(path)  # noqa: PTH100  (assets lie beside a link, not beside its target)
-    if path.suffix.lower() == ".toml":
-        return [Path(source)]
-    assets = compile_model(source, is_file=True).paths.split(b"\0")
-    named = [*map(os.fsdecode, assets), *mujoco.mju_getXMLDependencies(source)]
+    source = absolute(path)
+    if _is_a_body_file(path):
+        return [source]
+    assets = compile_spec(load_spec(path), str(path)).paths.split(b"\0")
+    named = [*map(os.fsdecode, assets), *_dependencies(source)]
     found = {Path(os.path.normpath(name)) for name in named if Path(name).is_file()}
-    return [Path(source), *sorted(found - {Path(source)})]
+    return [source, *sorted(found - {source})]
+
+
+def _dependencies(source: Path) -> list[str]:
+    with _reporting(str(source)):
+        return list(mujoco.mju_getXMLDependencies(str(source)))
+
+
+@contextmanager
+def _reporting(where: str) -> Iterator[None]:
+    try:
+        with _catching_warnings() as caught:
+            yield
+    except InputError:
+        raise
+    except (ValueError, mujoco.FatalError) as error:
+        raise InputError(f"MuJoCo cannot load {where}: {' '.join(str(error).split())}") from error
+    for warning in caught:
+        _say_once(f"MuJoCo warns of {where}: {' '.join(warning.split())}")
+
+
+@contextmanager
+def _catching_warnings() -> Iterator[list[str]]:
+    """Some reach MuJoCo's handler, and a spec raises others as Python's."""
+    caught = list[str]()
+    mujoco.set_mju_user_warning(caught.append)
+    try:
+        with warnings.catch_warnings(record=True, action="always") as raised:
+            yield caught
+    finally:
+        silence_warnings()
+    caught += [str(warning.message) for warning in raised]
 
 
 @cache

@@ -44,7 +44,9 @@ class ChainTask(_MujocoTask):
     @classmethod
     def _refuse_central_keys(cls, table: dict[str, Any]) -> dict[str, Any]:
         asked = [key for key in ("feedback", "top_speed", "top_turn") if key in table]
-        asked += [key for key, only in (("goal", "forward"), ("control", "modular")) if table.get(key, only) != only]
+        asked += [
+            key for key, only in (("goal", "forward"), ("control", "modular")) if table.get(key, only) != only
+        ]
         if asked:
             raise ValueError(
                 f"{asked[0]} = {table[asked[0]]!r} does not apply to a chain of modules; "
@@ -128,7 +130,9 @@ class CentralFile(MujocoFile):
     @classmethod
     def _refuse_modular(cls, control: Any) -> Any:
         if control == "modular":
-            raise ValueError("a copy of the controller in each module needs a chain of them, listed in task.joints")
+            raise ValueError(
+                "a copy of the controller in each module needs a chain of them, listed in task.joints"
+            )
         return control
 
     @field_validator("sensors", mode="before")

@@ -11,7 +11,7 @@ from .....common.errors import InputError
 from .....common.files import suggest
 from .....common.schema import validate
 from .....common.toml_files import naming_the_file, read_tables
-from ..limits import MAX_DRIVEN_JOINTS, MAX_PARTS
+from ..limits import MAX_DRIVEN_JOINTS, MAX_PARTS, require_at_most
 from ..motors import Motor
 from .assembly import assemble
 from .body import Body, Joint, Kind, Part, Shape, Vector
@@ -28,13 +28,13 @@ def read_body(path: Path) -> Body:
         if "task" in tables:
             raise InputError("this is an experiment, not a body file")
         file = validate(BodyFile, tables)
-        if len(file.parts) > MAX_PARTS:
-            raise InputError(f"it has {len(file.parts)} parts, and the limit is {MAX_PARTS}")
+        require_at_most(len(file.parts), MAX_PARTS, "parts")
         written = {name: _table(name, table) for name, table in file.parts.items()}
         parts = assemble(written, {name: _loose_part(name, table, file) for name, table in written.items()})
         driven = sum(bool(part.joint and part.joint.motor) for part in parts)
-        if driven > MAX_DRIVEN_JOINTS:
-            raise InputError(f"it has {driven} driven joints, and the limit is {MAX_DRIVEN_JOINTS}")
+        require_at_most(driven, MAX_DRIVEN_JOINTS, "driven joints")
+        if len(imus := [part for part in parts if part.imu]) > 1:
+            raise InputError(f"{imus[1].place}.imu: a body has one IMU, and {imus[0].name} has it")
     return Body(path.stem, parts)
 
 

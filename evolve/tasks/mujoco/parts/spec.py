@@ -5,12 +5,11 @@ from typing import Any
 import mujoco
 import numpy as np
 
-from ..floor import add_floor, lowest_point
-from ..motors import add_gear_motor, add_servo
+from ..floor import add_floor, stand_on_floor
+from ..motors import TIMESTEP, add_gear_motor, add_servo
 from .body import Body, Part
 from .geometry import Array, Frame, centre_of, frames_of
 
-TIMESTEP = 0.005
 ALL_SENSORS_MARKER = "evoflash_lists_all_sensors"
 _SPRING_SECONDS = 2 * TIMESTEP  # a spring that is quicker than this would be unstable
 _GEOM, _SENSOR, _OBJECT = mujoco.mjtGeom, mujoco.mjtSensor, mujoco.mjtObj
@@ -46,10 +45,12 @@ def spec_of(body: Body) -> Any:
         _add_solid(link, part, centre)
         if part.imu:
             _add_imu(spec, link, centre)
-    for pair in {tuple(links[name].name for name in pair): None for pair in close_pairs(body)}:
-        spec.add_exclude(bodyname1=pair[0], bodyname2=pair[1])
-    model = spec.compile()
-    links[body.parts[0].name].pos = [0, 0, -lowest_point(model, mujoco.MjData(model))]
+    for pair in dict.fromkeys(tuple(links[name].name for name in pair) for pair in close_pairs(body)):
+        if (
+            pair[0] != pair[1] and spec.body(pair[1]).parent.name != pair[0]
+        ):  # MuJoCo leaves out neighbours itself
+            spec.add_exclude(bodyname1=pair[0], bodyname2=pair[1])
+    stand_on_floor(spec, spec.compile())
     add_floor(spec)
     return spec
 
@@ -58,10 +59,9 @@ def close_pairs(body: Body) -> list[tuple[str, str]]:
     """Parts on either side of a part that is shorter than they are thick, as in a hip of two servos."""
     parts, pairs = {part.name: part for part in body.parts}, []
     for part in body.parts:
-        if part.mount and (between := parts[part.mount.parent]).mount:
-            thickness = max(*between.size[1:], *part.size[1:])
-            if between.size[0] < thickness and part.joint and between.joint:
-                pairs.append((between.mount.parent, part.name))
+        between = part.mount and parts[part.mount.parent]
+        if between and between.mount and between.size[0] < max(*between.size[1:], *part.size[1:]):
+            pairs.append((between.mount.parent, part.name))
     return pairs
 
 

@@ -9,7 +9,7 @@ from ..limits import MAX_PARTS
 from .body import Axis
 from .data_sheets import DataSheet
 
-MAX_METRES, MIN_METRES, MAX_KILOGRAMS = 2.0, 0.001, 100.0
+MAX_METRES, MIN_METRES = 2.0, 0.001
 
 
 def _in_metres(length: float) -> float:
@@ -69,10 +69,12 @@ class Core(PartTable):
 
 class Attached(PartTable):
     on: ForEachCopy[str]
-    shift: Annotated[list[Shift], Field(max_length=MAX_PARTS), BeforeValidator(_listed_vectors)] = [[0, 0, 0]]
-    turn: ForEachCopy[Degrees] = [0]
-    tilt: ForEachCopy[Degrees] = [0]
-    roll: ForEachCopy[Degrees] = [0]
+    shift: Annotated[list[Shift], Field(max_length=MAX_PARTS), BeforeValidator(_listed_vectors)] = Field(
+        default=[[0, 0, 0]]
+    )
+    turn: ForEachCopy[Degrees] = Field(default=[0])
+    tilt: ForEachCopy[Degrees] = Field(default=[0])
+    roll: ForEachCopy[Degrees] = Field(default=[0])
     mirror: bool = False
 
 
@@ -104,7 +106,7 @@ class Brick(Attached):
 
 class Hinge(Brick):
     axis: ForEachCopy[Axis]
-    range: Travel = [-60, 60]
+    range: Travel = Field(default=[-60, 60])
     servo: str | None = None
     feedback: bool | None = None
 
@@ -125,5 +127,5 @@ class BodyFile(Options):
     servo: str | None = None
     motor: str | None = None
     friction: Friction = 0.8
-    motors: dict[str, DataSheet] = {}
+    motors: dict[str, DataSheet] = Field(default={})
     parts: dict[str, dict[str, Any]] = Field(min_length=1)
