@@ -9,6 +9,7 @@ lazy from .common.errors import (
     EvoflashError as EvoflashError,
     InputError as InputError,
 )
+lazy from .evolve.analysis.body import BodySummary as BodySummary, body as body
 lazy from .evolve.analysis.check import CheckResult as CheckResult, check as check
 lazy from .evolve.analysis.evaluate import Evaluation as Evaluation, evaluate as evaluate
 lazy from .evolve.analysis.range_usage import Usage as Usage, usage as usage

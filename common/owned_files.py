@@ -26,6 +26,7 @@ _FIRST_LINES = {
     **dict.fromkeys([".c", ".h"], "/* {} */"),
     **dict.fromkeys([".py", ".cmake", ".properties"], "# {}"),
     ".ino": "// {}",
+    ".xml": "<!-- {} -->",
     ".json": '{{"$comment": "{}",',  # JSON has no comments, so the stamp is the object's first member
     ".svg": '<?xml version="1.0" encoding="utf-8"?><!-- {} -->',
 }

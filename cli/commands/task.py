@@ -7,7 +7,9 @@ import typer
 
 from ..options import AsJson, ExperimentFile, Overrides
 from ..output import terminal
+from ..output.body import show_body
 from ..output.task import show_check
+lazy from ...evolve.analysis.body import body
 lazy from ...evolve.analysis.check import check
 lazy from ...evolve.experiment.starter import init
 
@@ -19,10 +21,24 @@ def init_command(
     path: Annotated[Path, typer.Argument(help="The experiment to write, or a folder for it.")] = Path(
         "experiment.toml"
     ),
+    with_body: Annotated[
+        bool,
+        typer.Option("--body", help="Write body.toml, a walker made of servos, in place of my_robot.py."),
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
     """Write a commented starter experiment, and my_robot.py beside it."""
-    terminal.files(init(path), as_json)
+    terminal.files(init(path, body=with_body), as_json)
+
+
+@app.command("body")
+def body_command(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="A body file, a URDF file or an MJCF file.")],
+    out: Annotated[Path | None, typer.Option(metavar="FILE.xml", help="Also save it as MJCF.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """List a body's parts, joints and motors as they are simulated."""
+    show_body(body(file, out), as_json)
 
 
 @app.command("check")

@@ -8,6 +8,8 @@ import numpy as np
 from .solids import lowest_point, solids_below
 
 _FREE, _PLANE = int(mujoco.mjtJoint.mjJNT_FREE), int(mujoco.mjtGeom.mjGEOM_PLANE)
+_CLEARANCE = 1e-5  # m, so that rounding does not decide which feet touch at the start
+_LIQUID = 100.0  # kg/m^3
 _BURIED_SHARE = 0.25  # of the height of its centre of mass above its lowest point
 
 
@@ -26,9 +28,10 @@ def add_floor(spec: Any) -> None:
 
 
 def has_no_scenery(model: Any) -> bool:
-    """Whether it moves freely, and nothing that it could touch stands still."""
+    """Whether it would fall for ever. A swimmer needs no floor."""
     is_still = model.body_weldid[model.geom_bodyid] == 0
-    return bool((model.jnt_type == _FREE).any() and not is_still.any() and not model.nflex)
+    falls = (model.jnt_type == _FREE).any() and model.opt.gravity[2] < 0 and model.opt.density < _LIQUID
+    return bool(falls and not is_still.any() and not model.nflex)
 
 
 def stand_on_floor(spec: Any, model: Any, *, only_if_buried: bool = False) -> None:
@@ -45,7 +48,7 @@ def stand_on_floor(spec: Any, model: Any, *, only_if_buried: bool = False) -> No
         lowest = lowest_point(model, data, solids)
         depth = _floor_level(model, data) - lowest
         is_buried = depth > _BURIED_SHARE * (data.subtree_com[root, 2] - lowest)
-        return depth if is_buried or not only_if_buried else 0.0
+        return depth + _CLEARANCE if is_buried or not only_if_buried else 0.0
 
     body = spec.bodies[root]
     if body.frame is None:  # a frame may be turned, so its z need not be up

@@ -4,8 +4,10 @@ import math
 from collections.abc import Sequence
 from itertools import product
 from typing import Any
+
 import mujoco
 import numpy as np
+
 from .drawing import Shape
 
 _ROUND = int(mujoco.mjtGeom.mjGEOM_SPHERE), int(mujoco.mjtGeom.mjGEOM_CAPSULE)

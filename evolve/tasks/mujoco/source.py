@@ -32,7 +32,7 @@ _COPIES = re.compile(r"""<replicate\s[^<>]*?\bcount\s*=\s*["'](\d{1,18})""")
 
 def load_spec(path: Path) -> Any:
     """A fresh `MjSpec` of an MJCF file, a URDF file or a body file."""
-    with _reporting(str(path)):
+    with reporting(str(path)):
         spec, notes = _load_body(path) if _is_a_body_file(path) else _load_xml(path)
     for note in notes:
         _say_once(f"note: {path}: {note}")
@@ -73,14 +73,14 @@ def _load_xml(path: Path) -> tuple[Any, list[str]]:
 
 
 def compile_spec(spec: Any, where: str) -> Any:
-    with _reporting(where):
+    with reporting(where):
         return spec.compile()
 
 
 def compile_model(source: str, *, is_file: bool) -> Any:
     if is_file:
         return compile_spec(load_spec(Path(source)), source)
-    with _reporting("the model"):
+    with reporting("the model"):
         return mujoco.MjModel.from_xml_string(source)
 
 
@@ -121,12 +121,13 @@ def files_of(path: Path) -> list[Path]:
 
 
 def _dependencies(source: Path) -> list[str]:
-    with _reporting(str(source)):
+    with reporting(str(source)):
         return list(mujoco.mju_getXMLDependencies(str(source)))
 
 
 @contextmanager
-def _reporting(where: str) -> Iterator[None]:
+def reporting(where: str) -> Iterator[None]:
+    """Words MuJoCo's errors for the user, and says each of its warnings once."""
     try:
         with _catching_warnings() as caught:
             yield

@@ -15,9 +15,9 @@ from ...robot.surroundings import push, sloped
 from ...robot.task import SimulatedRobot
 from .anatomy import push_axes
 from .drawing import Shape
+from .side_view import shapes_of
 from .source import silence_warnings
 from .strength import set_strength
-from .side_view import shapes_of
 
 
 class Params(NamedTuple):

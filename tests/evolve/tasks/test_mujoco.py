@@ -12,8 +12,8 @@ from evoflash.evolve.analysis.evaluate import evaluate, evaluator_of
 from evoflash.evolve.experiment.experiment import load_experiment
 from evoflash.evolve.run.resumable import evolve
 from evoflash.evolve.tasks.mujoco import caterpillar
-from evoflash.evolve.tasks.mujoco.world import Params
 from evoflash.evolve.tasks.mujoco.caterpillar import Caterpillar
+from evoflash.evolve.tasks.mujoco.world import Params
 from evoflash.hil.validate.harness import hil
 
 CHAMPION = Path(__file__).parents[3] / "examples/champions/caterpillar.json"

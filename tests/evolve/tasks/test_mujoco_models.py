@@ -9,8 +9,8 @@ from evoflash.common.errors import InputError
 from evoflash.evolve.analysis.check import check
 from evoflash.evolve.experiment.experiment import load_experiment
 from evoflash.evolve.robot.reality import Reality
-from evoflash.evolve.tasks.mujoco.world import Params
 from evoflash.evolve.tasks.mujoco.caterpillar import Caterpillar
+from evoflash.evolve.tasks.mujoco.world import Params
 
 from support.command_line import evoflash
 

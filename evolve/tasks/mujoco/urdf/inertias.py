@@ -14,18 +14,19 @@ def mend_inertias(spec: Any) -> list[str]:
     compiler.balanceinertia = True
     compiler.boundmass = max(compiler.boundmass, _LEAST_MASS)  # a massless link between two joints is common
     compiler.boundinertia = max(compiler.boundinertia, _LEAST_INERTIA)
-    weighed = {_rigid_group(link) for link in links if link.mass > 0}
-    unsound = [link for link in links if link.explicitinertial and not _is_positive(link.fullinertia)]
-    for link in unsound:
-        _set_inertia(link, 0.0)
-    for link in (link for link in links if link.mass <= 0):
-        link.mass, link.explicitinertial = 0, _rigid_group(link) in weighed
-        _set_inertia(link, 0.0)  # with no weighed link in its group, MuJoCo weighs its solids as water
-        link.ipos = [0, 0, 0] if link.explicitinertial else [np.nan, 0, 0]
+    weighed = [link for link in links if link.mass > 0]
+    groups = set(map(_rigid_group, weighed))
+    unsound = {link.name for link in weighed if not _is_positive(link.fullinertia)}
+    for link in links:
+        if link.mass <= 0 or link.name in unsound:
+            _set_inertia(link, 0.0)
+        if link.mass <= 0:  # unless it is fixed to a link with a mass, MuJoCo weighs its solids as water
+            link.mass, link.explicitinertial = 0, _rigid_group(link) in groups
+            link.ipos = [0, 0, 0] if link.explicitinertial else [np.nan, 0, 0]
     model, estimated = spec.compile(), []
-    for link in (link for link in links if link.mass > _LEAST_MASS):
+    for link in weighed:
         gyration = np.sqrt(model.body_inertia[link.id].max() / link.mass)
-        if link in unsound or gyration > model.stat.extent:
+        if link.name in unsound or gyration > model.stat.extent:
             radius = max(
                 model.geom_rbound[model.geom_bodyid == link.id], default=_SMALL_PART * model.stat.extent
             )
