@@ -30,8 +30,9 @@ from .fingerprint import fingerprint
 type Int32s = Any
 type Int64s = Any
 type Floats = Any
+type Float32s = Any
 
-_ITEMS: dict[Any, type] = {Int32s: np.int32, Int64s: np.int64, Floats: np.float64}
+_ITEMS: dict[Any, type] = {Int32s: np.int32, Int64s: np.int64, Floats: np.float64, Float32s: np.float32}
 _NUMBERS: dict[Any, Any] = {int: (numba.int64, ctypes.c_int64), float: (numba.float64, ctypes.c_double)}
 # The engine's own code uses pointers, which have no bounds, so only a task's arrays pay for the check.
 _OPTIONS = frozendict(forceinline=True, error_model="numpy", no_cfunc_wrapper=True, boundscheck=True)
@@ -76,7 +77,7 @@ def parameters_of(function: Callable[..., int]) -> dict[str, Any]:
 
 @cache
 def compile_native(function: Callable[..., int], salt: str = "") -> Native:
-    """Each parameter must be annotated as int, float, Int32s, Int64s or Floats."""
+    """Each parameter must be annotated as int, float, Int32s, Int64s, Floats or Float32s."""
     parameters = parameters_of(function)
     code, helpers, _ = fingerprint(function, repr(parameters), salt, numba.__version__, _OPTIONS)
     homes = [helper.__module__ for helper in helpers]  # cached code imports them by name

@@ -60,7 +60,8 @@ def _describe(value: Any, found: Fingerprint) -> Iterator[str]:
     elif isinstance(value, frozenset):
         yield repr(sorted(map(repr, value)))
     elif hasattr(value, "_defn"):  # a Numba intrinsic
-        yield Path(inspect.getfile(value._defn)).read_text(encoding="utf-8")
+        for file in getattr(value._defn, "sources", [Path(inspect.getfile(value._defn))]):
+            yield file.read_text(encoding="utf-8")
     elif type(value).__module__.startswith("numba.") and hasattr(value, "__wrapped__"):  # njit, vectorize...
         options = {
             key: own for key, own in getattr(value, "targetoptions", {}).items() if key != "boundscheck"

@@ -33,12 +33,15 @@ def _shuffle(builder: Any, vector: Any, order: list[int]) -> Any:
     return builder.shuffle_vector(vector, vector, ir.Constant(ir.VectorType(_I32, len(order)), order))
 
 
+def spread(builder: Any, scalar: Any, width: int) -> Any:
+    blank = ir.Constant(ir.VectorType(scalar.type, width), ir.Undefined)
+    return _shuffle(builder, builder.insert_element(blank, scalar, _I32(0)), [0] * width)
+
+
 def _as_vector(context: Any, builder: Any, value: Any, kind: Any, width: int) -> Any:
     if isinstance(kind, Vector):
         return value
-    blank = ir.Constant(ir.VectorType(_I32, width), ir.Undefined)
-    scalar = context.cast(builder, value, kind, types.int32)
-    return _shuffle(builder, builder.insert_element(blank, scalar, _I32(0)), [0] * width)
+    return spread(builder, context.cast(builder, value, kind, types.int32), width)
 
 
 def _define(function: Any, operands: int, emit: Emit) -> None:

@@ -1,0 +1,1 @@
+"""Long vector arithmetic as one Numba intrinsic, written in ordinary Python."""

@@ -1,0 +1,1 @@
+"""A fast rigid-body simulator that follows MuJoCo, with an episode in each lane of a vector."""

@@ -1,0 +1,271 @@
+"""The records of a model's table and of the workspace.
+
+A *link* is all that moves with one hinge or slide, and its frame has the joint's axis as z. The *base* is the link
+that the tree hangs on, free or fixed. All motions and forces are in the floor's axes, about an *origin* that moves
+with the trunk. Forces and inertias are divided by the lane's factor on mass, so that the links' own stay constant.
+"""
+
+from enum import IntEnum, auto
+
+from ...common.jit.tracing.floats import Real, Reals
+from ...common.jit.tracing.flow import Int
+from ...common.jit.tracing.records import Constants, Scratch, Shared, Span
+from .algebra import Inertia, Quaternion, Rotation, Spatial, Tensor, Vector
+
+
+class Shape(IntEnum):
+    SPHERE = auto()
+    CAPSULE = auto()
+    BOX = auto()
+    CYLINDER = auto()
+    MESH = auto()
+
+
+class Quantity(IntEnum):
+    SCALAR = auto()  # a row of qpos or qvel
+    SPIN = auto()
+    ACCELERATION = auto()
+    ORIENTATION = auto()
+    AXIS = auto()
+    POSITION = auto()
+
+
+class Cell(Shared):
+    value: Real
+
+
+class Factors(Shared):
+    friction: Real
+    mass: Real
+    strength: Real
+    gravity: Vector
+
+
+class FreePose(Shared):
+    position: Vector
+    orientation: Quaternion
+
+
+class FreeMotion(Shared):
+    """As MuJoCo has it: the linear part in the world's axes, and the angular part in the trunk's."""
+
+    linear: Vector
+    angular: Vector
+
+
+class Summary(Shared):
+    centre: Vector
+    hit: Real
+    diverged: Real
+
+
+class PyramidRows(Reals):
+    """A value for each edge of a contact's pyramid of friction."""
+
+    size = 4
+
+
+class Contact(Scratch):
+    point: Vector
+    tangent_x: Real  # the first of its two tangents, as long as the coefficient of friction
+    tangent_y: Real
+    reference: Vector  # the acceleration that the contact asks for: MuJoCo's `aref`
+    weight: Real  # of each row: MuJoCo's `D`, and 0 in a lane that does not touch
+    active: PyramidRows  # the weight, or 0
+
+
+class LinkState(Scratch):
+    position: Vector
+    rotation: Rotation
+    velocity: Spatial
+    bias: Spatial  # its acceleration if no joint accelerated, less gravity
+    axis: Spatial  # its motion at a unit speed of its joint
+    moment: Vector  # its mass times its centre
+    tensor: Tensor  # about the origin
+    force: Spatial
+    contacts: Span[Contact]
+    diagonal: Real  # the joint's own inertia: its armature, and the weights of its active rows
+    drive: Real  # the joint's own force, with that of its active rows
+    response: Spatial  # the joint accelerates by `unloaded`, less this times the parent's acceleration
+    unloaded: Real
+    has_rows: Int  # whether any lane has friction or a limit here
+    damping: Real  # what the integrator adds to the diagonal
+    change: Real  # the acceleration that is integrated
+    torque: Real  # `drive` without the rows
+    limit_side: Real  # 1 at the lower limit, and -1 at the upper
+    limit_reference: Real
+    limit_weight: Real
+    limit_active: Real
+    slip: Real  # the sign of the joint's friction, or 0 while it sticks
+
+
+class ChainState(Scratch):
+    """What a chain and all beyond it pass to the link that it hangs on."""
+
+    inertia: Inertia
+    force: Spatial
+    acceleration: Spatial  # of its last link
+    is_stale: Int
+
+
+class Common(Scratch):
+    origin: Vector  # from the floor's own
+    lightness: Real  # 1 / mass
+    blend: Real  # 1 / (1 + mass)
+    base_change: Spatial
+
+
+class Softness(Constants):
+    """MuJoCo's `solref`, `solimp` and `invweight0`."""
+
+    margin: Real
+    stiffness: Real
+    damping: Real
+    per_width: Real
+    midpoint: Real
+    below: Vector  # the impedance as a polynomial, on each side of the midpoint
+    above: Vector
+    weight: Vector  # 1 / invweight0, on the terms 1, `lightness` and `blend`
+
+
+class Actuator(Constants):
+    control: Cell
+    control_low: Real
+    control_high: Real
+    gain: Vector  # on the terms 1, position and speed of the joint, and as a force on the joint
+    bias: Vector
+    follows_strength: Real
+    low: Real
+    high: Real
+
+
+class Corner(Constants):
+    """Of a mesh's hull."""
+
+    position: Vector
+
+
+class Geom(Constants):
+    shape: Int
+    link: LinkState
+    position: Vector
+    rotation: Rotation
+    half: Vector  # the box that holds it once that is grown by `radius`
+    radius: Real
+    reach: Real  # the radius of a sphere that holds it
+    corners: Span[Corner]
+
+
+class FloorPair(Constants):
+    geom: Geom
+    softness: Softness
+    friction: Real
+    has_friction: Int
+
+
+class Link(Constants):
+    state: LinkState
+    parent: Link
+    offset: Vector  # its frame in the parent's, with the joint at `zero`
+    rotation: Rotation
+    orientation: Quaternion
+    mass: Real
+    centre: Vector
+    least_inertia: Real  # the tensor about the centre is this all round, plus the squares of two vectors
+    major: Vector
+    minor: Vector
+    floor_pairs: Span[FloorPair]
+    is_slide: Int
+    carries_origin: Int
+    position: Cell
+    speed: Cell
+    acceleration: Cell
+    zero: Real
+    armature: Real
+    damping: Real
+    stiffness: Real
+    rest: Real
+    actuators: Span[Actuator]
+    force_low: Real
+    force_high: Real
+    low: Real
+    high: Real
+    limit: Softness
+    has_friction: Int
+    friction_loss: Real
+    friction: Softness
+
+
+class Branch(Constants):
+    state: ChainState
+
+
+class Chain(Constants):
+    """Links that follow one another without a fork. The base is a chain by itself."""
+
+    state: ChainState
+    parent: ChainState
+    links: Span[Link]
+    branches: Span[Branch]
+
+
+class Sensor(Constants):
+    quantity: Int
+    output: Cell
+    source: Cell
+    link: Link
+    position: Vector
+    rotation: Rotation
+    orientation: Quaternion
+    axis: Vector
+    cutoff: Real
+
+
+class Placed(Scratch):
+    """Where a watched geom is."""
+
+    position: Vector
+    rotation: Rotation
+
+
+class Other(Constants):
+    geom: Geom
+    placed: Placed
+
+
+class Watched(Constants):
+    geom: Geom
+    placed: Placed
+    others: Span[Other]  # those before it that it may hit
+
+
+class BaseAcceleration(Shared):
+    value: Spatial
+
+
+class Model(Constants):
+    scratch_row: Int
+    timestep: Real
+    implicit_joints: Real  # the timestep if the integrator takes this damping implicitly, and otherwise 0
+    implicit_actuators: Real
+    is_damped: Int
+    impratio: Real
+    floor_position: Vector
+    floor_rotation: Rotation
+    to_floor: Quaternion
+    is_free: Int
+    base: Link
+    base_chain: Chain
+    base_pose: FreePose
+    base_motion: FreeMotion
+    base_acceleration: BaseAcceleration
+    links: Span[Link]
+    joints: Span[Link]  # all but the base
+    chains: Span[Chain]  # likewise
+    per_mass: Real
+    sensors: Span[Sensor]
+    watched: Span[Watched]
+    factors: Factors
+    summary: Summary
+    common: Common
+    contacts: Contact  # the first of enough

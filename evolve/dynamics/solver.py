@@ -1,0 +1,152 @@
+"""Finds the accelerations under MuJoCo's soft constraints.
+
+An active row of a contact with the floor acts on one link as more inertia, and a joint's rows act on one diagonal
+entry. So a step of Newton's method is one sweep of the articulated-body algorithm. Sweeps are repeated until
+no row changes. A lane that has settled gets the same bits from every further sweep, so lanes stay independent.
+"""
+
+from collections.abc import Callable
+
+from ...common.jit.tracing.floats import Real, Variable, real
+from ...common.jit.tracing.flow import Int, repeat, when
+from .algebra import AXES, Inertia, Spatial, Tensor
+from .contacts import contact_load, review_contact
+from .joints import review_joint
+from .layout import Chain, Link, Model
+
+MOST_SWEEPS = 12
+
+
+class _Subtree:
+    """The articulated inertia and force of all that has been passed on the way in."""
+
+    def __init__(self, chain: Chain) -> None:
+        self.inertia, self.force = Variable(Inertia()), Variable(Spatial())
+        for branch in chain.branches.each():
+            self.add(branch.state.inertia, branch.state.force)
+
+    def add(self, inertia: Inertia, force: Spatial) -> None:
+        self.inertia.value += inertia
+        self.force.value += force
+
+    def add_bare(self, link: Link) -> None:
+        coupling = [link.state.moment.cross(axis) for axis in AXES]
+        self.inertia.value += Inertia.of_blocks(link.state.tensor, coupling, Tensor.uniform(link.mass))
+
+    def add_loaded(self, link: Link) -> None:
+        self.add_bare(link)
+        self.force.value += link.state.force
+        for contact in link.state.contacts.each():
+            self.add(*contact_load(contact))
+
+    def pass_joint(self, link: Link, diagonal: Real, drive: Real) -> None:
+        state, inertia, force = link.state, self.inertia.value, self.force.value
+        axis = state.axis
+        momentum = inertia @ axis
+        inverse = 1 / axis.dot(momentum, diagonal)
+        state.response = response = momentum * inverse
+        state.unloaded = unloaded = axis.dot(force, drive) * inverse
+        self.inertia.value = inertia.plus_outer(-response, momentum)
+        self.force.value = force - momentum * unloaded
+
+    def hand_over(self, chain: Chain) -> None:
+        chain.state.inertia, chain.state.force = self.inertia.value, self.force.value
+
+    def accelerate_base(self, diagonal: Real, drive: Spatial) -> Spatial:
+        own = Inertia.of(lambda row, column: diagonal if row == column else 0)
+        return (self.inertia.value + own).solve(self.force.value + drive)
+
+
+def solve(model: Model) -> Int:
+    """Starts from the last step's accelerations, and gives the number of sweeps."""
+    _review(model, lambda link, carried: link.acceleration.value)
+    for chain in model.chains.each():
+        chain.state.is_stale = Int(1)
+    sweeps = Variable(Int(0))
+    with repeat() as leave_if:
+        _sweep_inwards(model)
+        sweeps.value += 1
+        leave_if(_review(model, _joint_acceleration).equals(0))
+        leave_if(sweeps.value.equals(MOST_SWEEPS))
+    return sweeps.value
+
+
+def _sweep_inwards(model: Model) -> None:
+    for chain in model.chains.backwards():
+        with when(chain.state.is_stale):
+            subtree = _Subtree(chain)
+            for link in chain.links.backwards():
+                subtree.add_loaded(link)
+                subtree.pass_joint(link, link.state.diagonal, link.state.drive)
+            subtree.hand_over(chain)
+            chain.parent.is_stale = Int(1)
+    with when(model.is_free):
+        base, lightness, subtree = model.base, model.common.lightness, _Subtree(model.base_chain)
+        subtree.add_loaded(base)
+        drag = base.state.velocity * -(base.damping * lightness)
+        model.base_acceleration.value = subtree.accelerate_base(base.armature * lightness, drag)
+
+
+def _joint_acceleration(link: Link, carried: Spatial) -> Real:
+    return link.state.unloaded - link.state.response.dot(carried)
+
+
+def _review(model: Model, acceleration_of: Callable[[Link, Spatial], Real]) -> Int:
+    """Sweeps outwards and chooses the active rows anew. Gives whether any changed."""
+    model.base_chain.state.acceleration = acceleration = model.base_acceleration.value
+    changed = Variable(real(0) < 0)
+    for contact in model.base.state.contacts.each():
+        review_contact(contact, acceleration, changed)
+    any_changed = Variable(Int.of(changed.value.any()))
+    for chain in model.chains.each():
+        carried, changed.value = Variable(chain.parent.acceleration), real(0) < 0
+        for link in chain.links.each():
+            link.acceleration.value = own = acceleration_of(link, carried.value)
+            carried.value += link.state.axis * own
+            review_joint(model, link, own, changed)
+            for contact in link.state.contacts.each():
+                review_contact(contact, carried.value, changed)
+        chain.state.acceleration = carried.value
+        chain.state.is_stale = is_stale = Int.of(changed.value.any())
+        any_changed.value |= is_stale
+    return any_changed.value
+
+
+def damp(model: Model) -> None:
+    """The accelerations to integrate. As in MuJoCo, damping is implicit only once the constraints' forces are fixed.
+
+    With the damping D of a timestep, (M + D) x = M a. So x is a, plus the answer of M + D to the force -D a.
+    """
+    common, base = model.common, model.base
+    common.base_change = model.base_acceleration.value
+    for link in model.joints.each():
+        link.state.change = link.acceleration.value
+    with when(model.is_damped):
+        for chain in model.chains.backwards():
+            subtree = _Subtree(chain)
+            for link in chain.links.backwards():
+                damping = link.state.damping
+                subtree.add_bare(link)
+                subtree.pass_joint(
+                    link, link.armature * common.lightness + damping, -damping * link.state.change
+                )
+            subtree.hand_over(chain)
+        model.base_chain.state.acceleration = Spatial()
+        with when(model.is_free):
+            subtree, damping = (
+                _Subtree(model.base_chain),
+                model.implicit_joints * base.damping * common.lightness,
+            )
+            subtree.add_bare(base)
+            answer = subtree.accelerate_base(
+                base.armature * common.lightness + damping, common.base_change * -damping
+            )
+            model.base_chain.state.acceleration = answer
+            common.base_change += answer
+        for chain in model.chains.each():
+            carried = Variable(chain.parent.acceleration)
+            for link in chain.links.each():
+                own = _joint_acceleration(link, carried.value)
+                carried.value += link.state.axis * own
+                link.state.change += own
+            chain.state.acceleration = carried.value
