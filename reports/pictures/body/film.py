@@ -1,6 +1,7 @@
 """The frames of a body's animation: the body, and beside it a map of its path and gauges of its motion."""
 
 from collections.abc import Iterable, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -9,14 +10,14 @@ from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
 from ....evolve.tasks.mujoco.snapshot import Observer, Snapshot
-from ....evolve.tasks.mujoco.solids import solids_of
+from ....evolve.tasks.mujoco.triangles import solids_of
 from ....evolve.tasks.mujoco.world import World
-from .stage import PATH, SHADOW, Stage, round_length
+from .stage import DARK_TILE, LIGHT_TILE, PATH, SHADOW, Stage, round_length
 
 VIEW, PANEL, MARGIN = (440, 300), 160, 10  # in pixels
 MEAN_SECONDS = 1.0  # a gait sways, so the gauges show a mean
 COLOURS = 48
-INK, ASKED = (60, 60, 60), (230, 110, 10)
+PAPER, INK, ASKED = (255, 255, 255), (60, 60, 60), (230, 110, 10)
 _LEFT, _WIDTH = VIEW[0] + MARGIN, PANEL - 2 * MARGIN
 _MAP_HEIGHT, _GAUGE_HEIGHT = 140, 68
 
@@ -39,7 +40,7 @@ def body_frames(world: World, moments: Iterable[object]) -> list[Image.Image]:
     path = np.array([snapshot.trunk[:2] for snapshot in snapshots])
 
     def picture(frame: int) -> Image.Image:
-        whole = Image.new("RGB", (VIEW[0] + PANEL, VIEW[1]), "white")
+        whole = Image.new("RGB", (VIEW[0] + PANEL, VIEW[1]), PAPER)
         whole.paste(stage.picture(frame))
         pen = ImageDraw.Draw(whole)
         pen.font = font
@@ -50,9 +51,16 @@ def body_frames(world: World, moments: Iterable[object]) -> list[Image.Image]:
             _draw_gauge(pen, gauge, frame, 2 * MARGIN + _MAP_HEIGHT + index * _GAUGE_HEIGHT)
         return whole
 
-    samples = Image.fromarray(np.vstack([picture(frame) for frame in (0, len(path) // 2, len(path) - 1)]))
-    palette = samples.quantize(COLOURS, Image.Quantize.MAXCOVERAGE, kmeans=1)
+    palette = _palette([picture(frame) for frame in (0, len(path) // 2, len(path) - 1)])
     return [picture(frame).quantize(palette=palette, dither=Image.Dither.NONE) for frame in range(len(path))]
+
+
+def _palette(samples: Sequence[Image.Image]) -> Image.Image:
+    """The fixed colours are added, since the quantiser takes two tiles for one."""
+    palette = Image.fromarray(np.vstack(samples)).quantize(COLOURS, Image.Quantize.MAXCOVERAGE, kmeans=1)
+    fixed = chain(LIGHT_TILE, DARK_TILE, SHADOW, PATH, ASKED, PAPER)
+    palette.putpalette([*fixed, *(palette.getpalette() or [])])
+    return palette
 
 
 def gauges_of(snapshots: Sequence[Snapshot]) -> list[Gauge]:

@@ -4,7 +4,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from ....evolve.tasks.mujoco.snapshot import Observer
-from ....evolve.tasks.mujoco.solids import solids_of
+from ....evolve.tasks.mujoco.triangles import solids_of
 from ....evolve.tasks.mujoco.world import World
 from ..encoding import literal_text, short
 from .stage import Stage

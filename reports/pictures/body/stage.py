@@ -9,7 +9,7 @@ from PIL import Image, ImageDraw
 from scipy.ndimage import gaussian_filter1d
 
 from ....evolve.tasks.mujoco.snapshot import Snapshot
-from ....evolve.tasks.mujoco.solids import Points, Solid
+from ....evolve.tasks.mujoco.triangles import Points, Solid
 from .raster import painted
 
 LIGHT_TILE, DARK_TILE, SHADOW, PATH = (244, 242, 238), (228, 225, 219), (192, 189, 184), (31, 119, 180)
