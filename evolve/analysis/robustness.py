@@ -51,7 +51,7 @@ class Margins:
     """The fitness under a little more than the experiment asked for."""
 
     one_more_step_of_delay: float | None
-    one_percent_more_noise: float | None
+    one_percent_more_noise: float | None  # on its sensors, and not on its commands
 
 
 class _Plan(NamedTuple):
@@ -72,13 +72,15 @@ def robustness(
     loaded = as_controller(controller)
     evaluator = evaluator_of(loaded, overrides, threads)
     plans, sweeps = list(_plans(evaluator.scenario.reality, evaluator.robot, loaded)), []
+    own_fitness = _fitness(loaded, evaluator, threads)
     for done, (key, unit, own_level, settings) in enumerate(plans):
         progress("sweeping", done, len(plans), key)
         fitness = tuple(
-            _fitness(loaded, evaluator, threads, **{key: setting}) for setting in settings.values()
+            own_fitness if level == own_level else _fitness(loaded, evaluator, threads, **{key: setting})
+            for level, setting in settings.items()
         )
         sweeps.append(Sweep(key, unit, own_level, tuple(settings), fitness))
-    return Robustness(_fitness(loaded, evaluator, threads), tuple(sweeps))
+    return Robustness(own_fitness, tuple(sweeps))
 
 
 def margins(controller: Controller, threads: int | None = None) -> Margins:

@@ -61,7 +61,7 @@ def plot_robustness(result: Robustness, path: PathLike) -> Path:
     return save_picture(Path(path), encoded(robustness_figure(result), kind))
 
 
-def animation(controller: Controller) -> bytes | None:
+def animation(controller: Controller, most_frames: int = FRAMES) -> bytes | None:
     """A GIF of the start of the first trial, in real time. None for a task that cannot draw itself."""
     evaluator = evaluator_of(controller)
     task, is_body = evaluator.scenario.task, evaluator.robot.stands_on_a_floor
@@ -71,9 +71,9 @@ def animation(controller: Controller) -> bytes | None:
     steps_a_frame = max(1, round(FRAME_SECONDS / controller.period))
     steps = (step for step in _played(episode, controller) if step % steps_a_frame == 0 or episode.done)
     if is_body:
-        frames = body_frames(episode.states[0], islice(steps, FRAMES))
+        frames = body_frames(episode.states[0], islice(steps, most_frames))
     else:
-        frames = _drawn_frames(task, episode, islice(steps, FRAMES), controller.period)
+        frames = _drawn_frames(task, episode, islice(steps, most_frames), controller.period)
     content = io.BytesIO()
     milliseconds = round(1000 * steps_a_frame * controller.period)
     frames[0].save(content, "GIF", save_all=True, append_images=frames[1:], duration=milliseconds, loop=0)

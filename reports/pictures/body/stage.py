@@ -37,7 +37,7 @@ class Stage:
         self._view = _view(float(np.interp(height / max(width, 1e-9), (0.3, 1.0), ELEVATIONS)))
         seen = np.hstack([outlines, self._shadow(outlines)]) @ self._view[:, :2]
         low, high = seen.min(axis=1), seen.max(axis=1)
-        self._centres = gaussian_filter1d((low + high) / 2, STEADYING, axis=0, mode="nearest")
+        self._centres = _steadied((low + high) / 2)
         reach = np.maximum(high - self._centres, self._centres - low).max(axis=0)
         self.scale = float(FILLED * (self._size / 2 / reach).min())  # pixels a metre
         self.spacing = round_length(min(size) / self.scale / 5)  # of the grid, in metres
@@ -101,6 +101,13 @@ def _view(elevation: float) -> NDArray[np.float64]:
     right = np.array([math.cos(AZIMUTH), math.sin(AZIMUTH), 0])
     towards = np.array([right[1] * math.cos(elevation), -right[0] * math.cos(elevation), math.sin(elevation)])
     return np.column_stack([right, np.cross(right, towards), towards])
+
+
+def _steadied(way: Points) -> Points:
+    """The way goes on past its ends, or the camera would lag there."""
+    spare = 4 * STEADYING
+    longer = np.pad(way, [(spare, spare), (0, 0)], "reflect", reflect_type="odd")
+    return np.asarray(gaussian_filter1d(longer, STEADYING, axis=0)[spare:-spare])
 
 
 def _coarse(solid: Solid) -> Solid:
