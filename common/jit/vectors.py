@@ -151,6 +151,16 @@ def offset(typing: Any, pointer: Any, count: Any) -> Any:
 
 
 @intrinsic  # type: ignore[untyped-decorator]
+def as_float32s(typing: Any, pointer: Any) -> Any:
+    """The same address, as that of 32-bit floats."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.bitcast(values[0], ir.FloatType().as_pointer())
+
+    return types.CPointer(types.float32)(pointer), emit
+
+
+@intrinsic  # type: ignore[untyped-decorator]
 def call(typing: Any, address: Any, arguments: Any) -> Any:
     """Calls the `Native` function at an address with a tuple of pointers, 64-bit integers and floats."""
 

@@ -20,7 +20,8 @@ COMMAND_SECONDS = 3.0  # about this long passes before a command may change
 SETTLING_SHARE = 1 / 3  # of that time is not judged
 KEEP_CHANCE, STAND_CHANCE, SINGLE_CHANCE = 1 / 4, 1 / 16, 1 / 16  # single: only speed, or only turn
 HALF_SCORE_ERROR = 0.5  # as a share of the tops
-FAILED_SCORE = 0.05  # a steered trial that fails earns this, times the share of its time that it lasted
+# A trial that fails earns this score if it is steered, or else this share of its way, times the share that it lasted.
+FAILED_SCORE, FAILED_SHARE = 0.05, 0.5
 LEAST_UPRIGHT = 0.5  # the cosine of 60 degrees
 FREE_SHAKE = 0.25  # ranges a second; a smooth gait stays far below it
 
@@ -81,9 +82,8 @@ def score_step(rules: Floats, tally: Floats) -> int:
     shake = tally[_SHAKE] / (rules[_STEPS] * rules[_PERIOD])
     score = min(tally[_EARNED], tally[_EARNED] / (1 + max(shake - FREE_SHAKE, 0.0)))
     if tally[HIT] != 0.0 or _has_fallen(rules, tally):
-        tally[FAILED] = 1.0
-        if rules[_GOAL] == _STEER:
-            score = FAILED_SCORE * tally[STEP] / rules[_STEPS]
+        tally[FAILED], lasted = 1.0, tally[STEP] / rules[_STEPS]
+        score = FAILED_SCORE * lasted if rules[_GOAL] == _STEER else min(score, FAILED_SHARE * score * lasted)
     tally[REWARD] = score - tally[SCORE]
     tally[SCORE] += tally[REWARD]
     return 1

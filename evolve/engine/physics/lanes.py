@@ -170,8 +170,10 @@ def _step(world: Floats, params: Floats, outputs: Int32s, lanes: int) -> int:
             tally, own = _tally(world, params, first + lane), offset(work, lane)
             _score(params, tally, own)
             world[SCORE + first + lane] = tally[locomotion.SCORE]
-            if (has_diverged := own[_row(params, _DIVERGED, LANES)] != 0) or tally[locomotion.FAILED]:
-                world[VERDICT + first + lane], outcome = VOID if has_diverged else DONE, SOME_ENDED
+            if own[_row(params, _DIVERGED, LANES)] != 0:
+                world[VERDICT + first + lane], outcome = VOID, SOME_ENDED
+            elif tally[locomotion.FAILED] != 0:
+                world[VERDICT + first + lane], outcome = DONE, SOME_ENDED
     return outcome
 
 
