@@ -17,7 +17,7 @@ _SENSORS_NAMED = 4
 
 
 def show_check(result: CheckResult, written: Sequence[Path], as_json: bool) -> None:
-    lines: Lines = [(finding.severity, finding.message) for finding in result.findings]
+    lines = [(str(finding.severity), finding.message) for finding in result.findings]
     lines += [*file_lines(written), ("check", "no mistakes found" if result.passed else "FAIL")]
     show(asdict(result) | {"files": written}, lines, as_json)
 

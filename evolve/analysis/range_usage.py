@@ -98,7 +98,7 @@ def _watch(
     controller: Controller, overrides: Sequence[str], ports: _Meter, meters: dict[str, _Meter]
 ) -> list[Drive]:
     evaluator = evaluator_of(controller, overrides)
-    robot, episodes = evaluator.robot, evaluator.report_episodes()[:EPISODES]
+    robot, episodes = evaluator.robot, evaluator.report_episodes(EPISODES)
     modules = episodes[0].modules
     machine = Machine(controller.circuit, [0] * modules * len(episodes))
     drives = [Drive(episode, robot) for episode in episodes]

@@ -79,10 +79,9 @@ class Evaluator:
         """As (individual, trial)."""
         return self._scores(circuit, self.robot, _REPORT)
 
-    def report_episodes(self) -> list[Episode]:
-        return [
-            Episode(self.physics, self._interface, *trial) for trial in zip(*self.report_keys(), strict=True)
-        ]
+    def report_episodes(self, most: int | None = None) -> list[Episode]:
+        trials = list(zip(*self.report_keys(), strict=True))[:most]
+        return [Episode(self.physics, self._interface, *trial) for trial in trials]
 
     def report_keys(self) -> tuple[Keys, Keys]:
         return self._keys(self.robot, _REPORT, 0)

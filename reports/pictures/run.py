@@ -67,7 +67,7 @@ def animation(controller: Controller, most_frames: int = FRAMES) -> bytes | None
     task, is_body = evaluator.scenario.task, evaluator.robot.stands_on_a_floor
     if not (is_body or _draws_itself(task)):
         return None
-    episode = evaluator.report_episodes()[0]
+    episode = evaluator.report_episodes(1)[0]
     steps_a_frame = max(1, round(FRAME_SECONDS / controller.period))
     steps = (step for step in _played(episode, controller) if step % steps_a_frame == 0 or episode.done)
     if is_body:
@@ -85,7 +85,7 @@ def footfalls(controller: Controller) -> Figure | None:
     evaluator = evaluator_of(controller)
     if not evaluator.robot.stands_on_a_floor:
         return None
-    episode = evaluator.report_episodes()[0]
+    episode = evaluator.report_episodes(1)[0]
     steps = islice(_played(episode, controller), math.ceil(FOOTFALL_SECONDS / controller.period))
     return footfall_figure(episode.states[0], steps, controller.period)
 

@@ -136,6 +136,13 @@ def test_the_camera_follows_a_body_that_fills_the_frame(tmp_path):
     assert all((view == colour).all(axis=-1).any() for colour in (LIGHT_TILE, DARK_TILE, SHADOW, PATH))
 
 
+def test_a_wall_before_the_body_is_drawn_but_does_not_hide_it(tmp_path):
+    wall = '<geom type="box" size="5 0.1 1" pos="0 -0.3 1" rgba="0 1 0 1"/></worldbody>'
+    (frame,) = body_frames(world_of(sledge(tmp_path, SLEDGE.replace("</worldbody>", wall))), [0])
+    red, green, _ = np.array(frame.convert("RGB"), int)[:, : VIEW[0]].T
+    assert min((red > 2 * green).mean(), (green > 2 * red).mean()) > 0.1
+
+
 def test_the_gauges_read_a_body_that_backs_round_a_circle():
     angles = np.linspace(0, 8, 201)  # at 0.8 rad/s, and 0.5 m from the middle
     places = -0.5 * np.column_stack([np.sin(angles), -np.cos(angles), 0 * angles])

@@ -57,7 +57,8 @@ def body_frames(world: World, moments: Iterable[object]) -> list[Image.Image]:
 
 def _palette(samples: Sequence[Image.Image]) -> Image.Image:
     """The fixed colours are added, since the quantiser takes two tiles for one."""
-    palette = Image.fromarray(np.vstack(samples)).quantize(COLOURS, Image.Quantize.MAXCOVERAGE, kmeans=1)
+    pixels = np.vstack([np.asarray(sample) for sample in samples])
+    palette = Image.fromarray(pixels).quantize(COLOURS, Image.Quantize.MAXCOVERAGE, kmeans=1)
     fixed = chain(LIGHT_TILE, DARK_TILE, SHADOW, PATH, ASKED, PAPER)
     palette.putpalette([*fixed, *(palette.getpalette() or [])])
     return palette

@@ -29,7 +29,7 @@ def portrait(world: World) -> Figure:
     forward = stage.project([[0, 0, 0], [np.cos(snapshot.heading), np.sin(snapshot.heading), 0]], 0)[:, :2]
     tail = np.array([WIDTH - ARROW - 20, height - ARROW])
     tip = tail + (forward[1] - forward[0]) * ARROW / stage.scale
-    axes.annotate("", tip, tail, arrowprops={"arrowstyle": "-|>", "color": "0.25"})
+    axes.annotate("", tuple(tip), tuple(tail), arrowprops={"arrowstyle": "-|>", "color": "0.25"})
     axes.text(WIDTH - 12, height - 12, "forward", color="0.25", ha="right")
     # As (joint, end or middle of its axis, pixel).
     marks = [

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from itertools import accumulate
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -21,6 +22,18 @@ STEADYING = 8  # frames over which the camera's way is smoothed
 FINENESS = 2  # pixels are painted this much finer, and then averaged
 _SQUARE = np.array([(0, 0), (1, 0), (1, 1), (0, 1)])
 _OUTLINE_POINTS = 200  # of a solid; enough to tell where it reaches
+
+
+class _Cast:
+    """Solids that are painted as one mesh."""
+
+    def __init__(self, solids: Sequence[Solid]) -> None:
+        self.solids = solids
+        starts = accumulate((len(solid.points) for solid in solids), initial=0)
+        shifted = (solid.triangles + start for solid, start in zip(solids, starts, strict=False))
+        self.triangles = np.vstack([np.zeros((0, 3), np.intp), *shifted])
+        colours = [40 + 200 * solid.colour for solid in solids]  # black and white would show no shading
+        self.colours = np.repeat(colours, [len(solid.triangles) for solid in solids], axis=0)
 
 
 class Stage:
@@ -44,38 +57,35 @@ class Stage:
         self._path = np.array([[*snapshot.trunk[:2], self._floor] for snapshot in snapshots])
         # Scenery that stays under the feet is the floor, which has its own look.
         lowest = self._floor + self.spacing / 20
-        self._solids = [
-            own for own in solids if own.is_robot or _placed([own], snapshots[0])[:, 2].max() > lowest
-        ]
-        starts = np.cumsum([0, *(len(solid.points) for solid in self._solids)])
-        self._triangles = np.vstack(
-            [own.triangles + at for own, at in zip(self._solids, starts, strict=False)]
-        )
-        counts = [len(solid.triangles) for solid in self._solids]
-        self._colours = np.repeat([40 + 200 * solid.colour for solid in self._solids], counts, axis=0)
+        others = (solid for solid in solids if not solid.is_robot)
+        self._scenery = _Cast([own for own in others if _placed([own], snapshots[0])[:, 2].max() > lowest])
+        self._robot = _Cast([solid for solid in solids if solid.is_robot])
 
     def project(self, points: ArrayLike, frame: int) -> Points:
         """In pixels: to the right, down, and towards the viewer."""
         shift = self._size / 2 - self._centres[frame] * self.scale
-        return np.asarray(points @ (self._view * self.scale) + [*shift, 0])
+        return np.asarray(np.matmul(points, self._view * self.scale) + [*shift, 0])
 
     def picture(self, frame: int) -> Image.Image:
-        points = _placed(self._solids, self._snapshots[frame])
+        """The robot is painted last, so that no wall hides it."""
         picture = Image.new("RGB", tuple(self._size), LIGHT_TILE)
         pen = ImageDraw.Draw(picture)
         for tile in self.project(self._dark_tiles(frame), frame):
             pen.polygon(tile[:, :2].ravel().tolist(), DARK_TILE)
         # The floor moves in every frame, and with smooth edges would take most of a GIF.
         picture = picture.convert("RGBA").resize(tuple(FINENESS * self._size), Image.Resampling.NEAREST)
-        shadow, solid, path = (
-            FINENESS * self.project(own, frame)
-            for own in (self._shadow(points), points, self._path[: frame + 1])
-        )
-        picture = painted(picture, shadow, self._triangles, SHADOW, lit=False)
+        casts = [cast for cast in (self._scenery, self._robot) if cast.solids]
+        places = [_placed(cast.solids, self._snapshots[frame]) for cast in casts]
+        for cast, points in zip(casts, places, strict=True):
+            shadow = FINENESS * self.project(self._shadow(points), frame)
+            picture = painted(picture, shadow, cast.triangles, SHADOW, lit=False)
+        path = FINENESS * self.project(self._path[: frame + 1], frame)
         ImageDraw.Draw(picture).line(path[:, :2].ravel().tolist(), PATH, 3)
-        return (
-            painted(picture, solid, self._triangles, self._colours, lit=True).convert("RGB").reduce(FINENESS)
-        )
+        for cast, points in zip(casts, places, strict=True):
+            picture = painted(
+                picture, FINENESS * self.project(points, frame), cast.triangles, cast.colours, lit=True
+            )
+        return picture.convert("RGB").reduce(FINENESS)
 
     def _shadow(self, points: Points) -> Points:
         return np.asarray(points + (points[..., 2:] - self._floor) * [*SUN, -1])
@@ -88,7 +98,7 @@ class Stage:
         )
         xs, ys = (range(math.floor(own.min()), math.ceil(own.max())) for own in ground.T)
         tiles = np.reshape([(x, y) for x in xs for y in ys if (x + y) % 2], (-1, 1, 2))
-        return np.insert((tiles + _SQUARE) * self.spacing, 2, self._floor, axis=2)
+        return np.asarray(np.insert((tiles + _SQUARE) * self.spacing, 2, self._floor, axis=2))
 
 
 def round_length(least: float) -> float:
