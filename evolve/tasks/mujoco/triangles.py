@@ -1,11 +1,12 @@
 """The geoms of a model that a picture shows, each as coloured triangles in its own axes."""
 
 import math
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import mujoco
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from .anatomy import own_geoms
 
@@ -53,7 +54,7 @@ def _shown(model: Any, ours: NDArray[np.bool_], is_opaque: NDArray[np.bool_]) ->
     def greatest_in_its_body(geoms: NDArray[np.bool_]) -> NDArray[np.float64]:
         sizes = np.zeros(model.nbody)
         np.maximum.at(sizes, model.geom_bodyid[geoms], model.geom_rbound[geoms])
-        return sizes[model.geom_bodyid]
+        return np.asarray(sizes[model.geom_bodyid])
 
     enough = greatest_in_its_body(collides) / 2
     is_dressed, is_bare = greatest_in_its_body(dress) >= enough, greatest_in_its_body(visible) < enough
@@ -74,7 +75,7 @@ def _mesh(model: Any, geom: int) -> Mesh:
         case _GEOM.mjGEOM_CYLINDER:
             return _turned([0, 1, 1, 0], [-1, -1, 1, 1], size[[0, 0, 1]], SIDES)
         case _GEOM.mjGEOM_BOX:
-            return _turned(np.sqrt([0, 2, 2, 0]), [-1, -1, 1, 1], size, 4)
+            return _turned([0, math.sqrt(2), math.sqrt(2), 0], [-1, -1, 1, 1], size, 4)
         case _GEOM.mjGEOM_HFIELD:
             return _terrain(model.hfield(asset))
     points = model.mesh_vert[model.mesh_vertadr[asset] :][: model.mesh_vertnum[asset]].astype(np.float64)
@@ -82,13 +83,13 @@ def _mesh(model: Any, geom: int) -> Mesh:
     return points, triangles
 
 
-def _capsule(scale: ArrayLike, half_length: float) -> Mesh:
+def _capsule(scale: NDArray[np.float64], half_length: float) -> Mesh:
     angles = np.linspace(0, math.pi / 2, RINGS)
     radii, heights = np.cos(angles), half_length + np.sin(angles)
     return _turned([*radii[::-1], *radii], [*-heights[::-1], *heights], scale, SIDES)
 
 
-def _turned(radii: ArrayLike, heights: ArrayLike, scale: ArrayLike, sides: int) -> Mesh:
+def _turned(radii: Sequence[float], heights: Sequence[float], scale: NDArray[np.float64], sides: int) -> Mesh:
     """A profile, turned about z as on a lathe."""
     angles = (np.arange(sides + 1) + 0.5) * math.tau / sides
     axes = np.outer(radii, np.cos(angles)), np.outer(radii, np.sin(angles)), np.outer(heights, angles**0)

@@ -64,7 +64,7 @@ class Stage:
     def project(self, points: ArrayLike, frame: int) -> Points:
         """In pixels: to the right, down, and towards the viewer."""
         shift = self._size / 2 - self._centres[frame] * self.scale
-        return np.asarray(np.matmul(points, self._view * self.scale) + [*shift, 0])
+        return np.asarray(np.matmul(points, self._view * self.scale) + np.append(shift, 0))
 
     def picture(self, frame: int) -> Image.Image:
         """The robot is painted last, so that no wall hides it."""
