@@ -91,7 +91,8 @@ def _usage_text(found: Usage) -> str:
 
 def margin_lines(margins: Margins) -> Lines:
     delay, noise = _score(margins.one_more_step_of_delay), _score(margins.one_percent_more_noise)
-    return [("robustness", f"fitness {delay} with one more step of delay, {noise} with 1% more sensor noise")]
+    noisier = "" if margins.is_blind else f", {noise} with 1% more sensor noise"
+    return [("robustness", f"fitness {delay} with one more step of delay{noisier}")]
 
 
 def clipping_lines(found: Usage) -> Lines:

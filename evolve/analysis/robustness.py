@@ -52,6 +52,7 @@ class Margins:
 
     one_more_step_of_delay: float | None
     one_percent_more_noise: float | None  # on its sensors, and not on its commands
+    is_blind: bool  # it has only commands, so noise changes nothing
 
 
 class _Plan(NamedTuple):
@@ -94,6 +95,7 @@ def margins(controller: Controller, threads: int | None = None) -> Margins:
     return Margins(
         _fitness(controller, evaluator, threads, actuator_delay=min(reality.actuator_delay + 1, MAX_DELAY)),
         _fitness(controller, evaluator, threads, sensor_noise=noisier),
+        _is_blind(evaluator.robot),
     )
 
 
@@ -105,9 +107,13 @@ def transfer_score(controller: Controller, modules: int) -> float | None:
         return None
 
 
+def _is_blind(robot: Body) -> bool:
+    return all(map(is_command, robot.sensors))
+
+
 def _can_disturb(key: str, robot: Body, controller: Controller) -> bool:
     if key.startswith("sensor_"):
-        return not all(map(is_command, robot.sensors))
+        return not _is_blind(robot)
     if key in ("push", "slope"):
         return robot.stands_on_a_floor
     return key != "message_loss" or (robot.modules > 1 and controller.interface.message_width > 0)

@@ -8,6 +8,7 @@ from PIL import Image
 from scipy.spatial import ConvexHull
 
 from evoflash import api
+from evoflash.evolve.analysis.robustness import margins
 from evoflash.evolve.experiment.experiment import load_experiment
 from evoflash.evolve.tasks.mujoco import triangles
 from evoflash.evolve.tasks.mujoco.snapshot import Observer, Snapshot
@@ -213,6 +214,7 @@ def test_the_report_of_a_blind_body(tmp_path, monkeypatch):
     swept = {sweep.disturbance for sweep in api.robustness(controller, threads=1).sweeps}
     assert {"push", "slope", "delay_jitter"} <= swept
     assert not [key for key in swept if key.startswith("sensor_")]
+    assert margins(controller, 1).is_blind
     result = api.report(tmp_path / "run", brief=True)
     assert "footfalls.png" in [path.name for path in result.figures]
     assert "no limit" in (tmp_path / "run/report.html").read_text("utf-8")
