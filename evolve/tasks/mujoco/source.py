@@ -23,7 +23,7 @@ from .parts.checks import check_masses, check_overlaps, check_strength
 from .parts.reading import read_body
 from .parts.spec import ALL_SENSORS_MARKER, spec_of
 from .urdf.document import XACRO
-from .urdf.spec import spec_of_urdf
+from .urdf.spec import meshes_of_urdf, spec_of_urdf
 
 _COMMENT = re.compile(r"<!--.*?(-->|$)", re.DOTALL)
 _FIRST_TAG = re.compile(r"<([A-Za-z]\w*)")
@@ -54,22 +54,36 @@ def _load_body(path: Path) -> tuple[Any, list[str]]:
 
 
 def _load_xml(path: Path) -> tuple[Any, list[str]]:
-    with opened_text(path, MAX_XML_BYTES, errors="replace") as stream:
-        text = stream.read()
-    tags = _COMMENT.sub("", text)
+    text = _read_xml(path)
     with naming_the_file(path):
         if path.suffix.lower() == ".xacro":
             raise InputError(XACRO)
-        if (root := _FIRST_TAG.search(tags)) and root[1] == "robot":
+        if _is_urdf(text):
             return spec_of_urdf(text, path.parent)
-        for count in _COPIES.findall(tags):  # MuJoCo makes them as it reads
+        for count in _COPIES.findall(_COMMENT.sub("", text)):  # MuJoCo makes them as it reads
             require_at_most(int(count), MAX_ELEMENTS["geoms"], "copies in one <replicate>")
-        spec = mujoco.MjSpec.from_file(str(absolute(path)))
+        spec = _parse_mjcf(absolute(path))
         require_a_small_model(spec, mesh_files(spec))
-        left_out = ", ".join(mend_meshes(spec))
-        return spec, [
-            f"these meshes are missing, and are left out as they are only for show: {left_out}"
-        ] * bool(left_out)
+    if left_out := ", ".join(mend_meshes(spec)):
+        return spec, [f"these meshes are missing, and are left out as they are only for show: {left_out}"]
+    return spec, []
+
+
+def _parse_mjcf(file: Path) -> Any:
+    """MuJoCo chooses its parser by the suffix, so a file with an unknown one is offered under another name."""
+    if file.suffix in (".xml", ".mjz"):
+        return mujoco.MjSpec.from_file(str(file))
+    return mujoco.MjSpec.from_file(f"{file}.xml", include={f"{file}.xml": file.read_bytes()})
+
+
+def _read_xml(path: Path) -> str:
+    with opened_text(path, MAX_XML_BYTES, errors="replace") as stream:
+        return stream.read()
+
+
+def _is_urdf(text: str) -> bool:
+    root = _FIRST_TAG.search(_COMMENT.sub("", text))
+    return root is not None and root[1] == "robot"
 
 
 def compile_spec(spec: Any, where: str) -> Any:
@@ -114,15 +128,13 @@ def files_of(path: Path) -> list[Path]:
     source = absolute(path)
     if _is_a_body_file(path):
         return [source]
+    if _is_urdf(text := _read_xml(path)):
+        with reporting(str(path)), naming_the_file(path):
+            return [source, *sorted(set(meshes_of_urdf(text, path.parent)))]
     assets = compile_spec(load_spec(path), str(path)).paths.split(b"\0")
-    named = [*map(os.fsdecode, assets), *_dependencies(source)]
+    named = [*map(os.fsdecode, assets), *mujoco.mju_getXMLDependencies(str(source))]
     found = {Path(os.path.normpath(name)) for name in named if Path(name).is_file()}
     return [source, *sorted(found - {source})]
-
-
-def _dependencies(source: Path) -> list[str]:
-    with reporting(str(source)):
-        return list(mujoco.mju_getXMLDependencies(str(source)))
 
 
 @contextmanager

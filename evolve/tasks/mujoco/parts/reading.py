@@ -19,6 +19,9 @@ from .data_sheets import PRESETS
 from .tables import KINDS, BodyFile, Brick, Core, Foot, Hinge, PartTable, Passive, Wheel
 
 _NAME = re.compile(r"[A-Za-z][A-Za-z0-9_]{0,39}")
+_FIRST_COPY = re.compile(
+    r"^(parts\.\w+\.(?:on|shift|turn|tilt|roll|axis))\.0"
+)  # a lone value is read as a list
 _AXLE_DAMPING = 1e-5  # N m s/rad, of a wheel with no motor
 
 
@@ -48,7 +51,10 @@ def _table(name: str, table: Mapping[str, Any]) -> PartTable:
     if not isinstance(kind, str) or kind not in KINDS:
         fault = " is missing" if kind is None else f": there is no kind {kind!r:.60}"
         raise InputError(f"parts.{name}.kind{fault}; {suggest(str(kind or ''), KINDS)}")
-    return validate(KINDS[kind], table, f"parts.{name}")
+    try:
+        return validate(KINDS[kind], table, f"parts.{name}")
+    except InputError as error:
+        raise InputError(_FIRST_COPY.sub(r"\1", str(error))) from error
 
 
 def _loose_part(name: str, table: PartTable, file: BodyFile) -> Part:

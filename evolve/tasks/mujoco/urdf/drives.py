@@ -42,7 +42,7 @@ def add_drives(spec: Any, robot: Element) -> list[str]:
     for joint in (joint for joint in spec.joints if joint.name in written):
         name, element = joint.name, written[joint.name]
         joint.actfrcrange = [0, 0]  # the actuator holds the limit
-        if name in wheels or not _has_range(joint):
+        if not _has_range(joint):
             joint.range, joint.limited = [0, 0], mujoco.mjtLimited.mjLIMITED_AUTO
         if name not in driven:
             _leave_loose(joint, weight * max(radii[name]))
@@ -77,10 +77,8 @@ def _has_range(joint: Any) -> bool:
 
 def _is_wheel(joint: Any, element: Element, radii: list[float]) -> bool:
     """The shape decides, since many files call a leg's joints continuous."""
-    is_continuous = element.get("type") == "continuous"
-    is_endless = not _has_range(joint) or (is_continuous and np.ptp(joint.range) > 6)
     is_round = min(radii) > _ROUNDNESS * max(radii)
-    return bool(element.get("type") != "prismatic" and is_endless and is_round)
+    return bool(element.get("type") != "prismatic" and not _has_range(joint) and is_round)
 
 
 def _driven(spec: Any, robot: Element, written: dict[str, Element], wheels: set[str]) -> set[str]:

@@ -13,6 +13,7 @@ from ..motors import TIMESTEP
 from ..solids import close_geoms
 from .document import bare_spec, parse
 from .drives import add_drives
+from .hulls import reduce_to_hulls
 from .inertias import mend_inertias
 
 _NAMED = 3  # in a note
@@ -25,6 +26,7 @@ def spec_of_urdf(text: str, folder: Path) -> tuple[Any, list[str]]:
     robot = parse(text)
     spec = bare_spec(robot, folder)
     require_a_small_model(spec, mesh_files(spec))
+    reduce_to_hulls(spec)
     if robot.find("mujoco/option[@timestep]") is None:
         spec.option.timestep = TIMESTEP
     spec.compiler.fusestatic = spec.compiler.discardvisual = (
@@ -45,6 +47,10 @@ def spec_of_urdf(text: str, folder: Path) -> tuple[Any, list[str]]:
     add_floor(spec)
     estimates = {"inertia": links, "effort or velocity": joints}
     return spec, [_note(what, names) for what, names in estimates.items() if names]
+
+
+def meshes_of_urdf(text: str, folder: Path) -> list[Path]:
+    return mesh_files(bare_spec(parse(text), folder))
 
 
 def _note(what: str, names: list[str]) -> str:
