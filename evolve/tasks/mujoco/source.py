@@ -18,7 +18,7 @@ from ....common.files import opened_text
 from ....common.toml_files import naming_the_file
 from .assets import absolute, mend_meshes, mesh_files
 from .floor import add_floor, has_no_scenery, has_one_level_floor, stand_on_floor
-from .limits import MAX_ELEMENTS, MAX_XML_BYTES, require_a_small_model, require_at_most
+from .limits import MAX_XML_BYTES, require_a_small_model, require_few_tags
 from .parts.checks import check_masses, check_overlaps, check_strength
 from .parts.reading import read_body
 from .parts.spec import ALL_SENSORS_MARKER, spec_of
@@ -27,7 +27,6 @@ from .urdf.spec import meshes_of_urdf, spec_of_urdf
 
 _COMMENT = re.compile(r"<!--.*?(-->|$)", re.DOTALL)
 _FIRST_TAG = re.compile(r"<([A-Za-z]\w*)")
-_COPIES = re.compile(r"""<replicate\s[^<>]*?\bcount\s*=\s*["'](\d{1,18})""")
 
 
 def load_spec(path: Path) -> Any:
@@ -60,8 +59,7 @@ def _load_xml(path: Path) -> tuple[Any, list[str]]:
             raise InputError(XACRO)
         if _is_urdf(text):
             return spec_of_urdf(text, path.parent)
-        for count in _COPIES.findall(_COMMENT.sub("", text)):  # MuJoCo makes them as it reads
-            require_at_most(int(count), MAX_ELEMENTS["geoms"], "copies in one <replicate>")
+        require_few_tags(_COMMENT.sub("", text))
         spec = _parse_mjcf(absolute(path))
         require_a_small_model(spec, mesh_files(spec))
     if left_out := ", ".join(mend_meshes(spec)):
@@ -73,7 +71,9 @@ def _parse_mjcf(file: Path) -> Any:
     """MuJoCo chooses its parser by the suffix, so a file with an unknown one is offered under another name."""
     if file.suffix in (".xml", ".mjz"):
         return mujoco.MjSpec.from_file(str(file))
-    return mujoco.MjSpec.from_file(f"{file}.xml", include={f"{file}.xml": file.read_bytes()})
+    if b"<mujoco" not in (content := file.read_bytes()):
+        raise InputError("it is neither MJCF nor URDF, and the name of a body file ends in .toml")
+    return mujoco.MjSpec.from_file(f"{file}.xml", include={f"{file}.xml": content})
 
 
 def _read_xml(path: Path) -> str:

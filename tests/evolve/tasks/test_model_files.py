@@ -29,6 +29,7 @@ BOX = '<box size="0.3 0.16 0.04"/>'
 LIMB = '<origin xyz="0 0 -0.05"/><geometry><box size="0.02 0.02 0.1"/></geometry>'
 TYRE = '<origin rpy="1.5708 0 0"/><geometry><cylinder radius="0.05" length="0.02"/></geometry>'
 LIMIT = '<limit effort="2" velocity="6" lower="-1" upper="1"/>'
+NESTED_COPIES = '<replicate count="50"><replicate count="50"><body/></replicate></replicate>'
 CORNERS = [(f"{x}{y}", f"{0.12 - 0.24 * x} {0.1 - 0.2 * y} 0") for x in (0, 1) for y in (0, 1)]
 
 
@@ -242,6 +243,20 @@ def test_meshes_with_one_name_stay_apart_and_keep_their_place_and_scale(write, t
     assert data.qpos[2] == pytest.approx(0.13, abs=1e-4)
 
 
+@pytest.mark.parametrize(
+    ("name", "line"), [("trunk.stl", "  vertex {} {} {}\r\n"), ("trunk.obj", "v {} {} {}\nvn 0 0 -1\n")]
+)
+def test_a_mesh_may_be_text(write, name, line):
+    path = write(robot(shape=f'<mesh filename="{name}"/>'), "r.urdf")
+    lines = [line.format(*corner) for corner in product((-0.1, 0.1), (-0.1, 0.1), (-0.03, 0.01))]
+    write("".join(lines), name)
+    assert started(path)[1].qpos[2] == pytest.approx(0.03, abs=1e-4)
+    for damaged in ("", "".join(lines[:4]), line.format(1, 2, "x")):
+        write(damaged, name)
+        with pytest.raises(InputError, match=f"{name} is damaged, empty or flat"):
+            load_spec(path)
+
+
 def test_what_other_tools_leave_in_a_urdf_does_no_harm(write):
     gazebo = '<gazebo><sensor:camera name="eye"/><material>Grey</material></gazebo>'
     text = robot(legs(), gazebo).replace('xyz="0 0 -0.1"', 'xyz="$(optenv KNEE 0 0 -0.1)"')
@@ -268,7 +283,9 @@ def test_what_other_tools_leave_in_a_urdf_does_no_harm(write):
         ('<robot name="r"><link name="a"/></robot>', "r.urdf", "no link has a <collision>"),
         (robot(*(link(n) + joint(n, "trunk", n) for n in range(65))), "r.urdf", "65 driven joints"),
         (robot('<link name="a"/>' * 3000), "r.urdf", "3,001 links, and the limit is 2,048"),
-        (f"<mujoco><worldbody>{'<body/>' * 3000}</worldbody></mujoco>", "r.xml", "3,001 bodies"),
+        (f"<mujoco><worldbody>{'<body/>' * 3000}</worldbody></mujoco>", "r.xml", "3,000 bodies"),
+        (f"<mujoco><worldbody>{NESTED_COPIES}</worldbody></mujoco>", "r.xml", "2,501 bodies"),
+        ("", "r.urdf", "neither MJCF nor URDF"),
         (
             '<mujoco><worldbody><replicate count="99999999"/></worldbody></mujoco>',
             "r.xml",
@@ -401,6 +418,7 @@ def test_a_study_carries_a_body_file_and_a_urdf_with_its_mesh(write, tmp_path):
     write_box(tmp_path / "pkg/meshes/trunk.stl")
     write(robot(legs(), shape='<mesh filename="package://pkg/meshes/trunk.stl"/>'))
     task = experiment.read_text().replace("seed = 1", "seeds = 1") + 'seconds = 0.2\nsimulator = "mujoco"\n'
-    grid = '[search]\nalgorithm = "hill-climb"\nevaluations = 4\n[grid]\ntask.file = ["body.toml", "../pkg/urdf/robot.urdf"]'
-    result = api.study(write(task + grid, "study/study.toml"), tmp_path / "out", workers=1)
+    search = '[search]\nalgorithm = "hill-climb"\nevaluations = 4\n'
+    grid = '[grid]\ntask.file = ["body.toml", "../pkg/urdf/robot.urdf"]'
+    result = api.study(write(task + search + grid, "study/study.toml"), tmp_path / "out", workers=1)
     assert (result.finished, len(rows(tmp_path / "out"))) == (2, 2)

@@ -26,7 +26,7 @@ class Frame:
     axes: Array  # as columns
 
     def point(self, local: ArrayLike) -> Array:
-        return self.origin + self.axes @ np.asarray(local)
+        return self.origin + self.axes @ np.asarray(local, np.float64)
 
     def seen_from(self, other: Frame) -> Frame:
         return Frame(other.axes.T @ (self.origin - other.origin), other.axes.T @ self.axes)

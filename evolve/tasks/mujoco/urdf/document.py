@@ -15,7 +15,7 @@ from ..limits import MAX_ELEMENTS, require_at_most
 XACRO = "this is a xacro file, not yet URDF. Expand it first: xacro FILE > robot.urdf"
 _DECLARATION = re.compile(r"<\?xml.*?\?>")  # many real ones are misplaced or wrong
 _ROS_DEFAULT = re.compile(r"\$\(optenv\s+\w+\s+([^)]*)\)")
-_MESH_FORMATS = (".stl", ".obj", ".msh")
+_MESH_FORMATS = (".stl", ".obj")
 _LINE = "evoflash_line"
 _DEEPEST = 50
 
