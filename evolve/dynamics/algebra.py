@@ -100,6 +100,20 @@ class Spatial(Reals):
         return Spatial(*self.angular.cross(other.angular), *linear)
 
 
+class FreeMotion(Reals):
+    """As MuJoCo has it: the linear part in the world's axes, and then the angular part in the trunk's."""
+
+    size = 6
+
+    @property
+    def linear(self) -> Vector:
+        return Vector(self[0], self[1], self[2])
+
+    @property
+    def angular(self) -> Vector:
+        return Vector(self[3], self[4], self[5])
+
+
 class _Symmetric[V: Reals](Reals):
     """A matrix, of which the upper triangle is kept."""
 

@@ -6,6 +6,7 @@ from ...common.jit.tracing.floats import Mask, Real, Variable, real
 from ...common.jit.tracing.flow import Int, repeat, when
 from .algebra import TINY, Rotation, Vector
 from .layout import Geom, Shape
+from .meshes import farthest_corner
 
 _MOST_STEPS = 24
 _TOUCHING = 1e-6  # m
@@ -28,11 +29,7 @@ class Solid(NamedTuple):
             scale = geom.half[0] / (TINY + x * x + y * y).sqrt()
             point.value = Vector(x * scale, y * scale, point.value.z)
         with when(geom.shape.equals(Shape.MESH)):
-            best = Variable(real(float("-inf")))
-            for corner in geom.corners.each():
-                extent = corner.position.dot(local)
-                point.value = (extent > best.value).choose(corner.position, point.value)
-                best.value = best.value.at_least(extent)
+            point.value = farthest_corner(geom, local).first
         return self.rotation.apply(point.value, self.position)
 
 

@@ -28,7 +28,7 @@ _ALLOWED_OPTIONS = """ccd_iterations ccd_tolerance disableflags enableflags fric
     iterations jacobian ls_iterations ls_tolerance magnetic noslip_tolerance o_friction o_margin o_solimp o_solref
     sdf_initpoints sdf_iterations sleep_tolerance solmix solver timestep tolerance wind"""
 _ALLOWED_FLAGS = "WARMSTART FILTERPARENT MIDPHASE EULERDAMP AUTORESET NATIVECCD ISLAND ENERGY FWDINV"
-_ALLOWED_INTEGRATORS = "EULER IMPLICITFAST"
+_ALLOWED_INTEGRATORS = "EULER IMPLICITFAST RK4"
 _ALLOWED_IN_ACTUATORS = {
     "trntype": (mujoco.mjtTrn, "transmission", "JOINT JOINTINPARENT"),
     "dyntype": (mujoco.mjtDyn, "dynamics", "NONE"),

@@ -7,11 +7,12 @@ a contact, and the search ends at the first point that no lane touches with.
 import math
 from collections.abc import Callable, Iterator
 
-from ...common.jit.tracing.floats import Variable, real
+from ...common.jit.tracing.floats import Real, Variable, real
 from ...common.jit.tracing.flow import Int, once, when
 from ...common.jit.tracing.records import Span
 from .algebra import TINY, Rotation, Vector
 from .layout import Contact, FloorPair, Geom, Link, Model, PyramidRows, Shape
+from .meshes import farthest_corner, squarest_face
 from .softness import soft_row
 
 _LEAST_FRICTION = 1e-5  # as in MuJoCo
@@ -31,7 +32,7 @@ def touch_floor(model: Model, link: Link, free: Variable[Int]) -> None:
             rotation = state.rotation @ geom.rotation
             for shape, points in _POINTS.items():
                 with when(geom.shape.equals(shape)), once() as leave_if:
-                    for point in points(geom, centre, rotation):
+                    for point in points(geom, centre, rotation, level):
                         leave_if((point.z < level).none())
                         Contact(model.memory, free.value).point = point
                         free.value += Contact.size()
@@ -64,17 +65,17 @@ def _downwards(vector: Vector) -> Vector:
     return vector * (vector.z > 0).where(-1, 1)
 
 
-def _sphere(geom: Geom, centre: Vector, rotation: Rotation) -> Iterator[Vector]:
+def _sphere(geom: Geom, centre: Vector, rotation: Rotation, level: Real) -> Iterator[Vector]:
     yield centre + _DOWN * geom.radius
 
 
-def _capsule(geom: Geom, centre: Vector, rotation: Rotation) -> Iterator[Vector]:
+def _capsule(geom: Geom, centre: Vector, rotation: Rotation, level: Real) -> Iterator[Vector]:
     middle, along = centre + _DOWN * geom.radius, _downwards(rotation.axis(2) * geom.half.z)
     yield middle + along
     yield middle - along
 
 
-def _box(geom: Geom, centre: Vector, rotation: Rotation) -> Iterator[Vector]:
+def _box(geom: Geom, centre: Vector, rotation: Rotation, level: Real) -> Iterator[Vector]:
     """The lower one of each two opposite corners."""
     a, b, c = (_downwards(axis * half) for axis, half in zip(rotation.axes, geom.half, strict=True))
     yield centre + a + b + c
@@ -91,7 +92,7 @@ def _by_height(a: Vector, b: Vector) -> tuple[Vector, Vector]:
     return swap.choose(b, a), swap.choose(a, b)
 
 
-def _cylinder(geom: Geom, centre: Vector, rotation: Rotation) -> Iterator[Vector]:
+def _cylinder(geom: Geom, centre: Vector, rotation: Rotation, level: Real) -> Iterator[Vector]:
     """A triangle on the lower rim, and the lowest point of the upper rim."""
     axis, radius = _downwards(rotation.axis(2)), geom.half[0]
     x, y, z = axis
@@ -112,9 +113,25 @@ def _cylinder(geom: Geom, centre: Vector, rotation: Rotation) -> Iterator[Vector
     yield last
 
 
-_POINTS: dict[Shape, Callable[[Geom, Vector, Rotation], Iterator[Vector]]] = {
+def _mesh(geom: Geom, centre: Vector, rotation: Rotation, level: Real) -> Iterator[Vector]:
+    """The lowest corner, and those of its flattest face that are below the centre."""
+    down = rotation.undo(_DOWN)
+    lowest = farthest_corner(geom, down, centre.z - level)
+    yield rotation.apply(lowest.first, centre)
+    face, aloft = squarest_face(lowest, down), Vector(0, 0, level + 1)
+    a, b, c = (
+        (corner.dot(down) > 0).choose(rotation.apply(corner, centre), aloft)
+        for corner in (face.second, face.third, face.fourth)
+    )
+    b, c = _by_height(b, c)
+    a, b = _by_height(a, b)
+    yield from (a, *_by_height(b, c))
+
+
+_POINTS: dict[Shape, Callable[[Geom, Vector, Rotation, Real], Iterator[Vector]]] = {
     Shape.SPHERE: _sphere,
     Shape.CAPSULE: _capsule,
     Shape.BOX: _box,
     Shape.CYLINDER: _cylinder,
+    Shape.MESH: _mesh,
 }

@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import mujoco
@@ -12,8 +13,9 @@ from ...common.jit.tracing.records import Record, TableWriter
 from .coverage import UncoveredError, named, word_for
 from .floor import MOST_CONTACTS
 from .frames import WORLD, Frame, Tree
+from .hulls import add_hull
 from .impedance import Weights, softness
-from .layout import Corner, FloorPair, Geom, Other, Placed, Shape, Softness, Watched
+from .layout import FloorPair, Geom, Other, Placed, Shape, Softness, Watched
 
 _SHAPES = {int(getattr(mujoco.mjtGeom, f"mjGEOM_{shape.name}")): shape for shape in Shape}
 _PLANE = int(mujoco.mjtGeom.mjGEOM_PLANE)
@@ -29,6 +31,7 @@ class Geoms:
             weights,
         )
         self._places: dict[int, int] = {}
+        self._hull = cache(lambda mesh: add_hull(tree.model, mesh, table))
         plane = _plane_of(tree)
         self.floor = WORLD if plane is None else _floor_frame(tree, plane)
         self._contacts = {} if plane is None else _floor_contacts(tree, plane)
@@ -49,8 +52,6 @@ class Geoms:
 
     def _floor_pair(self, geom: int) -> dict[str, Any]:
         contact, name = self._contacts[geom], named(self._model, "geom", geom)
-        if self._shape(geom) is Shape.MESH:
-            raise UncoveredError(f"the mesh of {name}")
         if contact.dim > 3:
             raise UncoveredError(f"the condim {contact.dim} of {name}")
         if contact.dim > 1 and contact.friction[0] != contact.friction[1]:
@@ -76,13 +77,12 @@ class Geoms:
         if geom not in self._places:
             model, shape = self._model, self._shape(geom)
             body, (first, second, third) = model.geom_bodyid[geom], model.geom_size[geom]
-            corners = _hull(model, model.geom_dataid[geom]) if shape is Shape.MESH else np.zeros((0, 3))
             half = {
                 Shape.SPHERE: (0, 0, 0),
                 Shape.CAPSULE: (0, 0, second),
                 Shape.BOX: (first, second, third),
                 Shape.CYLINDER: (first, first, second),
-                Shape.MESH: np.abs(corners).max(0, initial=0),
+                Shape.MESH: np.abs(model.geom_aabb[geom, :3]) + model.geom_aabb[geom, 3:],
             }
             self._places[geom] = self._table.add(
                 Geom,
@@ -92,17 +92,9 @@ class Geoms:
                 half=half[shape],
                 radius=first if shape < Shape.BOX else 0,
                 reach=model.geom_rbound[geom],
-                corners=self._table.add_all(Corner, [{"position": corner} for corner in corners]),
+                patches=self._hull(model.geom_dataid[geom]) if shape is Shape.MESH else (0, 0),
             )
         return self._places[geom]
-
-
-def _hull(model: Any, mesh: int) -> Any:
-    vertices = model.mesh_vert[model.mesh_vertadr[mesh] :][: model.mesh_vertnum[mesh]]
-    if model.mesh_graphadr[mesh] < 0:
-        return vertices
-    graph = model.mesh_graph[model.mesh_graphadr[mesh] :]
-    return vertices[graph[2 + graph[0] : 2 + 2 * graph[0]]]
 
 
 def _plane_of(tree: Tree) -> int | None:

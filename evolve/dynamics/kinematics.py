@@ -11,7 +11,7 @@ def place_base(model: Model) -> None:
     state, lift = base.state, -floor.undo(model.factors.gravity)
     state.position = Vector()
     with when(model.is_free):
-        pose, motion = model.base_pose, model.base_motion
+        pose, motion = model.base_pose, model.base_motion.value
         model.common.origin = floor.undo(pose.position - model.floor_position)
         state.rotation = rotation = (model.to_floor @ pose.orientation.normalised()).rotation()
         spin, velocity = rotation.apply(motion.angular), floor.undo(motion.linear)

@@ -9,8 +9,8 @@ from enum import IntEnum, auto
 
 from ...common.jit.tracing.floats import Real, Reals
 from ...common.jit.tracing.flow import Int
-from ...common.jit.tracing.records import Constants, Scratch, Shared, Span
-from .algebra import Inertia, Quaternion, Rotation, Spatial, Tensor, Vector
+from ...common.jit.tracing.records import Constants, Gathered, Scratch, Shared, Span
+from .algebra import FreeMotion, Inertia, Quaternion, Rotation, Spatial, Tensor, Vector
 
 
 class Shape(IntEnum):
@@ -46,11 +46,8 @@ class FreePose(Shared):
     orientation: Quaternion
 
 
-class FreeMotion(Shared):
-    """As MuJoCo has it: the linear part in the world's axes, and the angular part in the trunk's."""
-
-    linear: Vector
-    angular: Vector
+class BaseMotion(Shared):
+    value: FreeMotion
 
 
 class Summary(Shared):
@@ -97,6 +94,10 @@ class LinkState(Scratch):
     limit_weight: Real
     limit_active: Real
     slip: Real  # the sign of the joint's friction, or 0 while it sticks
+    start_position: Real  # these four for Runge and Kutta
+    start_speed: Real
+    summed_speed: Real
+    summed_change: Real
 
 
 class ChainState(Scratch):
@@ -113,6 +114,11 @@ class Common(Scratch):
     lightness: Real  # 1 / mass
     blend: Real  # 1 / (1 + mass)
     base_change: Spatial
+    start_position: Vector  # the base's, for Runge and Kutta
+    start_orientation: Quaternion
+    start_motion: FreeMotion
+    summed_motion: FreeMotion
+    summed_change: FreeMotion
 
 
 class Softness(Constants):
@@ -139,10 +145,28 @@ class Actuator(Constants):
     high: Real
 
 
-class Corner(Constants):
-    """Of a mesh's hull."""
+class Face(Gathered):
+    """One of those around a corner of a mesh's hull, which follow one another."""
 
+    normal: Vector
+    onwards: Real  # how far the next is, or 0
+    first: Vector  # the corner itself
+    second: Vector  # those that touch with it
+    third: Vector
+    fourth: Vector
+
+
+class Corner(Constants):
     position: Vector
+    faces: Real
+
+
+class Patch(Constants):
+    """Corners of a hull that lie close together, in a box."""
+
+    middle: Vector
+    half: Vector
+    corners: Span[Corner]
 
 
 class Geom(Constants):
@@ -153,7 +177,7 @@ class Geom(Constants):
     half: Vector  # the box that holds it once that is grown by `radius`
     radius: Real
     reach: Real  # the radius of a sphere that holds it
-    corners: Span[Corner]
+    patches: Span[Patch]
 
 
 class FloorPair(Constants):
@@ -209,7 +233,15 @@ class Chain(Constants):
     branches: Span[Branch]
 
 
+class Stage(Constants):
+    number: Int
+    weight: Real  # of its rates in their sum
+    on_sum: Real  # the times for which that sum and its own rates then act
+    on_newest: Real
+
+
 class Sensor(Constants):
+    stage: Int  # the number of that in which it is read
     quantity: Int
     output: Cell
     source: Cell
@@ -249,6 +281,8 @@ class Model(Constants):
     implicit_joints: Real  # the timestep if the integrator takes this damping implicitly, and otherwise 0
     implicit_actuators: Real
     is_damped: Int
+    is_euler: Int
+    stages: Span[Stage]
     impratio: Real
     floor_position: Vector
     floor_rotation: Rotation
@@ -257,7 +291,7 @@ class Model(Constants):
     base: Link
     base_chain: Chain
     base_pose: FreePose
-    base_motion: FreeMotion
+    base_motion: BaseMotion
     base_acceleration: BaseAcceleration
     links: Span[Link]
     joints: Span[Link]  # all but the base

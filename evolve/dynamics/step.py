@@ -9,10 +9,10 @@ from ...common.jit.tracing.records import Memory, moved
 from ...common.jit.vectors import LANES
 from .floor import touch_floor
 from .hits import find_hits
-from .integration import integrate
+from .integration import check_state, euler, runge_kutta
 from .joints import load_joint
 from .kinematics import place_base, place_link, weigh_link
-from .layout import Model
+from .layout import Model, Stage
 from .sensors import find_centre, read
 from .solver import damp, solve
 
@@ -33,14 +33,16 @@ def _advance(ints: Any, reals: Any, work: Any, substeps: Int) -> Int:
         model.common.lightness, model.common.blend = 1 / mass, 1 / (1 + mass)
         model.summary.diverged = real(0)
         for left in counting(substeps, 0, -1):
-            sweeps.value += _forward(model)
-            with when(left.equals(1)):
-                for sensor in model.sensors.each():
-                    read(model, sensor)
-                find_centre(model)
-                find_hits(model)
-            damp(model)
-            integrate(model)
+            for stage in model.stages.each():
+                sweeps.value += _forward(model)
+                with when(left.equals(1)):
+                    _report(model, stage)
+                damp(model)
+                with when(model.is_euler):
+                    euler(model)
+                with when(model.is_euler.equals(0)):
+                    runge_kutta(model, stage)
+            check_state(model)
     return sweeps.value
 
 
@@ -54,3 +56,12 @@ def _forward(model: Model) -> Int:
         weigh_link(link)
         touch_floor(model, link, free)
     return solve(model)
+
+
+def _report(model: Model, stage: Stage) -> None:
+    for sensor in model.sensors.each():
+        with when(sensor.stage.equals(stage.number)):
+            read(model, sensor)
+    with when(stage.following().at.equals(model.stages.stop)):
+        find_centre(model)
+        find_hits(model)

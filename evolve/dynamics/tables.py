@@ -14,7 +14,19 @@ from .drives import actuators_of, joint_fields
 from .frames import Tree
 from .geoms import Geoms
 from .impedance import Weights
-from .layout import Branch, Chain, ChainState, Common, Contact, Link, LinkState, Model, Quantity, Sensor
+from .layout import (
+    Branch,
+    Chain,
+    ChainState,
+    Common,
+    Contact,
+    Link,
+    LinkState,
+    Model,
+    Quantity,
+    Sensor,
+    Stage,
+)
 from .readings import of_sensor, on_body
 
 
@@ -88,6 +100,7 @@ class _Writer:
         base_chain, last_chain = self._add_chains(links)
         ints, reals = self._table.finish(
             **_integrator(model),
+            stages=self._table.add_all(Stage, _stages(model)),
             scratch_row=row["scratch"],
             impratio=model.opt.impratio,
             floor_position=floor.position,
@@ -157,14 +170,14 @@ class _Writer:
         return self._table.add_all(Chain, records)
 
     def _add_sensors(self, links: range) -> tuple[int, int]:
-        tree, row = self._tree, self._row
+        tree, row, last = self._tree, self._row, len(_stages(self._model)) - 1
         records = [
-            on_body(tree, Quantity.POSITION, tree.root) | {"output": row["position"]},
-            on_body(tree, Quantity.ORIENTATION, tree.root) | {"output": row["orientation"]},
+            on_body(tree, Quantity.POSITION, tree.root) | {"output": row["position"], "stage": last},
+            on_body(tree, Quantity.ORIENTATION, tree.root) | {"output": row["orientation"], "stage": last},
         ]
         output = row["readings"]
         for sensor in self._sensors:
-            records.append(of_sensor(tree, sensor, row["qpos"], row["qvel"]) | {"output": output})
+            records.append(of_sensor(tree, sensor, row["qpos"], row["qvel"]) | {"output": output, "stage": 0})
             output += self._model.sensor_dim[sensor]
         return self._table.add_all(Sensor, [record | {"link": links[record["link"]]} for record in records])
 
@@ -176,7 +189,17 @@ def _integrator(model: Any) -> dict[str, Any]:
     damps = is_euler and not option.disableflags & int(mujoco.mjtDisableBit.mjDSBL_EULERDAMP)
     return {
         "timestep": option.timestep,
+        "is_euler": is_euler or is_implicit,
         "implicit_joints": option.timestep * (is_implicit or damps),
         "implicit_actuators": option.timestep * is_implicit,
         "is_damped": is_implicit or (damps and (model.dof_damping.any() or model.actuator_damping.any())),
     }
+
+
+def _stages(model: Any) -> list[dict[str, Any]]:
+    step, has_four = model.opt.timestep, model.opt.integrator == int(mujoco.mjtIntegrator.mjINT_RK4)
+    stages = [(1 / 6, 0, step / 2), (1 / 3, 0, step / 2), (1 / 3, 0, step), (1 / 6, step, 0)]
+    return [
+        {"number": number, "weight": weight, "on_sum": on_sum, "on_newest": on_newest}
+        for number, (weight, on_sum, on_newest) in enumerate(stages if has_four else stages[:1])
+    ]

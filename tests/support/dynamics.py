@@ -34,3 +34,8 @@ class Lanes:
 
     def advance(self, substeps=1):
         return self._bind(substeps=substeps)()
+
+    def load(self, states):
+        """Takes a `MjData` for each lane."""
+        for name in ("qpos", "qvel", "ctrl"):
+            getattr(self, name)[:] = [getattr(data, name) for data in states]

@@ -18,7 +18,7 @@ from numba.core.extending import intrinsic
 
 from ..vectors import LANES
 
-I64 = ir.IntType(64)
+I32, I64 = ir.IntType(32), ir.IntType(64)
 
 
 class Trace(NamedTuple):

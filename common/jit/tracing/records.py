@@ -7,6 +7,7 @@ Reading or assigning it emits the load or the store.
 from annotationlib import get_annotations
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
+from itertools import accumulate
 from typing import Any, NamedTuple, Self, get_args, get_origin
 
 import numpy as np
@@ -15,7 +16,7 @@ from numpy.typing import NDArray
 
 from ..vectors import LANES
 from .floats import Real, Reals, parts_of, real, vector_type
-from .flow import I64, Int, builder, counting, trace
+from .flow import I32, I64, Int, builder, counting, trace
 
 
 class Memory(NamedTuple):
@@ -42,14 +43,22 @@ class Record:
         cls.__getattr__ = Record._read  # type: ignore[attr-defined]  # set here, so that mypy still checks names
 
     @classmethod
+    @cache
+    def fields(cls) -> dict[str, tuple[int, Any]]:
+        """The place and the kind of each."""
+        kinds = get_annotations(cls)
+        places = accumulate(map(_size_of, kinds.values()), initial=0)
+        return dict(zip(kinds, zip(places, kinds.values(), strict=False), strict=True))
+
+    @classmethod
     def size(cls) -> int:
-        return sum(_size_of(kind) for _, kind in _fields(cls).values())
+        return sum(map(_size_of, get_annotations(cls).values()))
 
     def following(self, count: int = 1) -> Self:
         return type(self)(self.memory, self.at + count * self.size())
 
     def _read(self, name: str) -> Any:
-        place, kind = _fields(type(self))[name]
+        place, kind = self.fields()[name]
         if get_origin(kind) is Span:
             return Span(get_args(kind)[0], self.memory, self._int(place), self._int(place + 1))
         if issubclass(kind, Record):
@@ -72,6 +81,9 @@ class Span[T: Record](NamedTuple):
     memory: Memory
     start: Int
     stop: Int
+
+    def first(self) -> T:
+        return self.kind(self.memory, self.start)
 
     def each(self) -> Iterator[T]:
         for at in counting(self.start, self.stop, self.kind.size()):
@@ -108,7 +120,7 @@ class _Rows(Record):
         return Real(builder().load(self._row(place, vector_type()), align=4))
 
     def __setattr__(self, name: str, value: Any) -> None:
-        place, _ = _fields(type(self))[name]
+        place, _ = self.fields()[name]
         for row, part in enumerate(
             [value.start, value.stop] if isinstance(value, Span) else parts_of(value), place
         ):
@@ -129,25 +141,27 @@ class Scratch(_Rows):
         return self.memory.scratch, trace.get().width
 
 
-def gather[T: Reals](kind: type[T], first: Constants, places: Real) -> T:
-    """Each lane's own entry of the table, `places` after `first`."""
-    emit, width = builder(), trace.get().width
-    indices = emit.fptosi(places.code, ir.VectorType(ir.IntType(32), width))
-    start, lanes = moved(first.memory.reals, first.at), [ir.IntType(32)(lane) for lane in range(width)]
-    entries = [emit.gep(start, [emit.extract_element(indices, lane)]) for lane in lanes]
-    parts = [real(0).code] * kind.size
-    for lane, entry in zip(lanes, entries, strict=True):
-        parts = [emit.insert_element(old, emit.load(moved(entry, at)), lane) for at, old in enumerate(parts)]
-    return kind(*map(Real, parts))
+class Gathered(Constants):
+    """In the table, where each lane reads its own. Floats hold its places, and it has no other kind of field."""
 
+    @classmethod
+    def in_each_lane(cls, memory: Memory, places: Real) -> Self:
+        record = cls(memory, 0)
+        vars(record)["places"] = places
+        return record
 
-@cache
-def _fields(record: type) -> dict[str, tuple[int, Any]]:
-    fields, place = {}, 0
-    for name, kind in get_annotations(record).items():
-        fields[name] = place, kind
-        place += _size_of(kind)
-    return fields
+    @property
+    def places(self) -> Real:
+        found: Real = vars(self)["places"]
+        return found
+
+    def _real(self, place: int) -> Real:
+        emit, width, values = builder(), trace.get().width, real(0).code
+        indices = emit.fptosi(self.places.code, ir.VectorType(I32, width))
+        for lane in map(I32, range(width)):
+            entry = emit.gep(moved(self.memory.reals, place), [emit.extract_element(indices, lane)])
+            values = emit.insert_element(values, emit.load(entry), lane)
+        return Real(values)
 
 
 def _size_of(kind: Any) -> int:
@@ -181,8 +195,8 @@ class TableWriter:
         return np.array(ints, np.int32), np.array(reals, np.float32)
 
 
-def _cells(record: type, values: Mapping[str, Any]) -> Iterator[tuple[int, float]]:
-    for name, (_, kind) in _fields(record).items():
+def _cells(record: type[Record], values: Mapping[str, Any]) -> Iterator[tuple[int, float]]:
+    for name, (_, kind) in record.fields().items():
         is_real = get_origin(kind) is None and issubclass(kind, Real | Reals)
         for number in np.reshape(values[name], _size_of(kind)).tolist():
             yield (0, number) if is_real else (number, 0.0)
