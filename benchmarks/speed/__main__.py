@@ -15,6 +15,7 @@ SECTIONS = (
     "matrix",
     "scaling",
     "processors",
+    "body_rollouts",
     "host_commands",
     "device_commands",
 )

@@ -1,8 +1,14 @@
 """A contact's four rows, taken together as a mass at a point that differs by direction."""
 
-from ...common.jit.tracing.floats import Mask, Variable
+from functools import reduce
+from itertools import pairwise
+from operator import or_
+
+from ...common.jit.tracing.floats import Mask, Variable, real
 from .algebra import Inertia, Spatial, Tensor
 from .layout import Contact, PyramidRows
+
+DIGITS = 2**PyramidRows.size
 
 
 def contact_load(contact: Contact) -> tuple[Inertia, Spatial]:
@@ -19,12 +25,32 @@ def contact_load(contact: Contact) -> tuple[Inertia, Spatial]:
     return Inertia.at_point(mass, point), Spatial(*point.cross(force), *force)
 
 
-def review_contact(contact: Contact, acceleration: Spatial, changed: Variable[Mask]) -> None:
+def _falling_short(contact: Contact, acceleration: Spatial) -> list[Mask]:
     """A row is active if the link falls short of what it asks for."""
     short_x, short_y, short_z = contact.reference - acceleration.at(contact.point)
-    x, y, weight = contact.tangent_x, contact.tangent_y, contact.weight
+    x, y = contact.tangent_x, contact.tangent_y
     along, across = x * short_x + y * short_y, x * short_y - y * short_x
-    active = PyramidRows(*((short_z > side).where(weight) for side in (-along, along, -across, across)))
+    return [short_z > side for side in (-along, along, -across, across)]
+
+
+def review_contact(contact: Contact, acceleration: Spatial, changed: Variable[Mask]) -> None:
+    weight = contact.weight
+    active = PyramidRows(*(is_active.where(weight) for is_active in _falling_short(contact, acceleration)))
     for new, old in zip(active, contact.active, strict=True):
         changed.value |= new.differs(old)
     contact.active = active
+
+
+def recall_rows(contact: Contact) -> None:
+    """The last step's rows are a far better guess than its accelerations, which a stiff contact upsets."""
+    number = (contact.recall.value / contact.digit).floor()
+    bits = [(number * 2.0**-bit).floor() for bit in range(PyramidRows.size + 1)]
+    recalled = [own > 2 * higher for own, higher in pairwise(bits)]
+    is_new, weight = ~reduce(or_, recalled), contact.weight
+    rows = zip(recalled, _falling_short(contact, Spatial()), strict=True)
+    contact.active = PyramidRows(*((old | is_new & fresh).where(weight) for old, fresh in rows))
+
+
+def remember_rows(contact: Contact) -> None:
+    bits = ((weight > 0).where(2**bit) for bit, weight in enumerate(contact.active))
+    contact.recall.value += sum(bits, real(0)) * contact.digit

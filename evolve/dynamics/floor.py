@@ -11,7 +11,8 @@ from ...common.jit.tracing.floats import Real, Variable, real
 from ...common.jit.tracing.flow import Int, once, when
 from ...common.jit.tracing.records import Span
 from .algebra import TINY, Rotation, Vector
-from .layout import Contact, FloorPair, Geom, Link, Model, PyramidRows, Shape
+from .contacts import DIGITS, recall_rows
+from .layout import Contact, FloorPair, Geom, Link, Model, Shape
 from .meshes import farthest_corner, squarest_face
 from .softness import soft_row
 
@@ -37,18 +38,18 @@ def touch_floor(model: Model, link: Link, free: Variable[Int]) -> None:
                         Contact(model.memory, free.value).point = point
                         free.value += Contact.size()
             _make_rows(model, link, pair, rotation.axis(2), Span(Contact, model.memory, start, free.value))
+        pair.recall.value = real(0)
     state.contacts = Span(Contact, model.memory, first, free.value)
 
 
 def _make_rows(model: Model, link: Link, pair: FloorPair, axis: Vector, contacts: Span[Contact]) -> None:
-    softness = pair.softness
+    softness, digit = pair.softness, Variable(real(1))
     for contact in contacts.each():
         x, y, z = contact.point
         distance = z + model.common.origin.z
         weight, push = soft_row(model, softness, distance)
         contact.point = point = Vector(x, y, z - 0.5 * distance)
         contact.reference = Vector(0, 0, push) - link.state.velocity.at(point) * softness.damping
-        contact.active = PyramidRows()
         contact.weight, contact.tangent_x, contact.tangent_y = weight * 0.25, real(0), real(0)
         with when(pair.has_friction):
             contact.tangent_x = friction = (pair.friction * model.factors.friction).at_least(_LEAST_FRICTION)
@@ -59,6 +60,9 @@ def _make_rows(model: Model, link: Link, pair: FloorPair, axis: Vector, contacts
                 scale, leans = friction / square.sqrt(), square > TINY
                 contact.tangent_x = leans.where(axis[0] * scale, friction)
                 contact.tangent_y = leans.where(axis[1] * scale)
+        contact.recall, contact.digit = pair.recall, digit.value
+        digit.value *= DIGITS
+        recall_rows(contact)
 
 
 def _downwards(vector: Vector) -> Vector:

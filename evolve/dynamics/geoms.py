@@ -35,11 +35,16 @@ class Geoms:
         plane = _plane_of(tree)
         self.floor = WORLD if plane is None else _floor_frame(tree, plane)
         self._contacts = {} if plane is None else _floor_contacts(tree, plane)
+        self.touching = sorted(self._contacts)
         self.most_contacts = sum(MOST_CONTACTS[self._shape(geom)] for geom in self._contacts)
 
-    def floor_pairs(self, bodies: list[int]) -> tuple[int, int]:
-        own = [geom for geom in sorted(self._contacts) if self._model.geom_bodyid[geom] in bodies]
-        return self._table.add_all(FloorPair, map(self._floor_pair, own))
+    def floor_pairs(self, bodies: list[int], first_recall: int) -> tuple[int, int]:
+        pairs = [
+            self._floor_pair(geom) | {"recall": recall}
+            for recall, geom in enumerate(self.touching, first_recall)
+            if self._model.geom_bodyid[geom] in bodies
+        ]
+        return self._table.add_all(FloorPair, pairs)
 
     def watched(self, pairs: NDArray[np.intp], reserve: Callable[[type[Record]], int]) -> tuple[int, int]:
         ordered = sorted({(max(pair), min(pair)) for pair in pairs.tolist()})

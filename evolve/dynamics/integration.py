@@ -71,6 +71,6 @@ def check_state(model: Model) -> None:
     for link in model.joints.each():
         size.value += abs(link.acceleration.value) + abs(link.speed.value) + abs(link.position.value)
     with when(model.is_free):
-        parts = *model.base_acceleration.value, *model.base_motion.value, *model.base_pose.position
+        parts = *model.common.base_acceleration, *model.base_motion.value, *model.base_pose.position
         size.value = sum(map(abs, parts), size.value)
     model.summary.diverged = (size.value < _LARGEST).where(model.summary.diverged, 1)

@@ -24,6 +24,7 @@ def load_joint(model: Model, link: Link) -> None:
         state.limit_weight, push = soft_row(model, link.limit, distance)
         state.limit_reference = side * push - link.limit.damping * speed
         state.limit_active = state.slip = real(0)
+    review_joint(model, link, link.acceleration.value, Variable(real(0) < 0))  # the last step's, as a guess
 
 
 def _actuation(model: Model, link: Link, terms: Vector) -> tuple[Real, Real]:

@@ -20,7 +20,7 @@ def place_base(model: Model) -> None:
     with when(model.is_free.equals(0)):
         model.common.origin = base.offset
         state.rotation = base.rotation
-        state.velocity = Spatial()
+        state.velocity = model.common.base_acceleration = Spatial()
         state.bias = Spatial(0, 0, 0, *lift)
 
 

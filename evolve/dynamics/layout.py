@@ -69,6 +69,8 @@ class Contact(Scratch):
     reference: Vector  # the acceleration that the contact asks for: MuJoCo's `aref`
     weight: Real  # of each row: MuJoCo's `D`, and 0 in a lane that does not touch
     active: PyramidRows  # the weight, or 0
+    recall: Cell  # its geom's
+    digit: Real  # its place value there
 
 
 class LinkState(Scratch):
@@ -113,6 +115,8 @@ class Common(Scratch):
     origin: Vector  # from the floor's own
     lightness: Real  # 1 / mass
     blend: Real  # 1 / (1 + mass)
+    contacts: Span[Contact]
+    base_acceleration: Spatial
     base_change: Spatial
     start_position: Vector  # the base's, for Runge and Kutta
     start_orientation: Quaternion
@@ -185,6 +189,7 @@ class FloorPair(Constants):
     softness: Softness
     friction: Real
     has_friction: Int
+    recall: Cell  # which rows were active in the last step: a hexadecimal digit for each contact
 
 
 class Link(Constants):
@@ -271,10 +276,6 @@ class Watched(Constants):
     others: Span[Other]  # those before it that it may hit
 
 
-class BaseAcceleration(Shared):
-    value: Spatial
-
-
 class Model(Constants):
     scratch_row: Int
     timestep: Real
@@ -292,7 +293,6 @@ class Model(Constants):
     base_chain: Chain
     base_pose: FreePose
     base_motion: BaseMotion
-    base_acceleration: BaseAcceleration
     links: Span[Link]
     joints: Span[Link]  # all but the base
     chains: Span[Chain]  # likewise

@@ -46,7 +46,7 @@ def _in_own_axes(sensor: Sensor, vector: Vector) -> Vector:
 
 def _acceleration(model: Model, sensor: Sensor) -> Vector:
     state, point = sensor.link.state, _point(sensor)
-    total = Variable(state.bias + model.base_acceleration.value)
+    total = Variable(state.bias + model.common.base_acceleration)
     for link in _towards_base(model, sensor.link):
         total.value += link.state.axis * link.acceleration.value
     return _in_own_axes(

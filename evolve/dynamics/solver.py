@@ -5,16 +5,14 @@ entry. So a step of Newton's method is one sweep of the articulated-body algorit
 no row changes. A lane that has settled gets the same bits from every further sweep, so lanes stay independent.
 """
 
-from collections.abc import Callable
-
 from ...common.jit.tracing.floats import Real, Variable, real
 from ...common.jit.tracing.flow import Int, repeat, when
 from .algebra import AXES, Inertia, Spatial, Tensor
-from .contacts import contact_load, review_contact
+from .contacts import contact_load, remember_rows, review_contact
 from .joints import review_joint
 from .layout import Chain, Link, Model
 
-MOST_SWEEPS = 12
+MOST_SWEEPS = 24
 
 
 class _Subtree:
@@ -58,16 +56,17 @@ class _Subtree:
 
 
 def solve(model: Model) -> Int:
-    """Starts from the last step's accelerations, and gives the number of sweeps."""
-    _review(model, lambda link, carried: link.acceleration.value)
+    """Gives the number of sweeps."""
     for chain in model.chains.each():
         chain.state.is_stale = Int(1)
     sweeps = Variable(Int(0))
     with repeat() as leave_if:
         _sweep_inwards(model)
         sweeps.value += 1
-        leave_if(_review(model, _joint_acceleration).equals(0))
+        leave_if(_sweep_outwards(model).equals(0))
         leave_if(sweeps.value.equals(MOST_SWEEPS))
+    for contact in model.common.contacts.each():
+        remember_rows(contact)
     return sweeps.value
 
 
@@ -84,16 +83,16 @@ def _sweep_inwards(model: Model) -> None:
         base, lightness, subtree = model.base, model.common.lightness, _Subtree(model.base_chain)
         subtree.add_loaded(base)
         drag = base.state.velocity * -(base.damping * lightness)
-        model.base_acceleration.value = subtree.accelerate_base(base.armature * lightness, drag)
+        model.common.base_acceleration = subtree.accelerate_base(base.armature * lightness, drag)
 
 
 def _joint_acceleration(link: Link, carried: Spatial) -> Real:
     return link.state.unloaded - link.state.response.dot(carried)
 
 
-def _review(model: Model, acceleration_of: Callable[[Link, Spatial], Real]) -> Int:
-    """Sweeps outwards and chooses the active rows anew. Gives whether any changed."""
-    model.base_chain.state.acceleration = acceleration = model.base_acceleration.value
+def _sweep_outwards(model: Model) -> Int:
+    """Finds the accelerations and chooses the active rows anew. Gives whether any changed."""
+    model.base_chain.state.acceleration = acceleration = model.common.base_acceleration
     changed = Variable(real(0) < 0)
     for contact in model.base.state.contacts.each():
         review_contact(contact, acceleration, changed)
@@ -101,7 +100,7 @@ def _review(model: Model, acceleration_of: Callable[[Link, Spatial], Real]) -> I
     for chain in model.chains.each():
         carried, changed.value = Variable(chain.parent.acceleration), real(0) < 0
         for link in chain.links.each():
-            link.acceleration.value = own = acceleration_of(link, carried.value)
+            link.acceleration.value = own = _joint_acceleration(link, carried.value)
             carried.value += link.state.axis * own
             review_joint(model, link, own, changed)
             for contact in link.state.contacts.each():
@@ -118,7 +117,7 @@ def damp(model: Model) -> None:
     With the damping D of a timestep, (M + D) x = M a. So x is a, plus the answer of M + D to the force -D a.
     """
     common, base = model.common, model.base
-    common.base_change = model.base_acceleration.value
+    common.base_change = model.common.base_acceleration
     for link in model.joints.each():
         link.state.change = link.acceleration.value
     with when(model.is_damped):

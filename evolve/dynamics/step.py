@@ -5,14 +5,14 @@ from typing import Any
 from ...common.jit.compile import Float32s, Int32s
 from ...common.jit.tracing.floats import Variable, real
 from ...common.jit.tracing.flow import Int, counting, trace, traced, when
-from ...common.jit.tracing.records import Memory, moved
+from ...common.jit.tracing.records import Memory, Span, moved
 from ...common.jit.vectors import LANES
 from .floor import touch_floor
 from .hits import find_hits
 from .integration import check_state, euler, runge_kutta
 from .joints import load_joint
 from .kinematics import place_base, place_link, weigh_link
-from .layout import Model, Stage
+from .layout import Contact, Model, Stage
 from .sensors import find_centre, read
 from .solver import damp, solve
 
@@ -55,6 +55,7 @@ def _forward(model: Model) -> Int:
     for link in model.links.each():
         weigh_link(link)
         touch_floor(model, link, free)
+    model.common.contacts = Span(Contact, model.memory, model.contacts.at, free.value)
     return solve(model)
 
 

@@ -74,6 +74,8 @@ class _Writer:
         self._tree, self._sensors, self._follows = tree, sensors, gain_follows_strength
         self._model = model = tree.model
         self._table, self._scratch, self._weights = TableWriter(Model), 0, Weights(model)
+        self._states = [self._reserve(LinkState) for _ in tree.parts]
+        self._geoms = Geoms(tree, self._table, self._states, self._weights)
         # In the order of the fields of `Factors` and `Summary`.
         sizes = {
             "qpos": model.nq,
@@ -83,12 +85,10 @@ class _Writer:
             "mass": 1,
             "strength": 1,
         }
-        sizes |= {"gravity": 3, "base_acceleration": 6, "accelerations": len(tree.parts) - 1}
+        sizes |= {"gravity": 3, "accelerations": len(tree.parts) - 1, "recalls": len(self._geoms.touching)}
         sizes |= {"position": 3, "orientation": 4, "centre": 3, "hit": 1, "diverged": 1}
         sizes |= {"readings": model.sensor_dim[list(sensors)].sum(), "scratch": 0}
         self._row = dict(zip(sizes, np.cumsum([0, *sizes.values()]).tolist(), strict=False))
-        self._states = [self._reserve(LinkState) for _ in tree.parts]
-        self._geoms = Geoms(tree, self._table, self._states, self._weights)
 
     def _reserve(self, kind: type[Record], count: int = 1) -> int:
         self._scratch += count * kind.size()
@@ -111,7 +111,6 @@ class _Writer:
             base_chain=base_chain,
             base_pose=row["qpos"],
             base_motion=row["qvel"],
-            base_acceleration=row["base_acceleration"],
             links=(links[0], links[-1]),
             joints=(links[1], links[-1]),
             chains=(base_chain + Chain.size(), last_chain),
@@ -142,7 +141,10 @@ class _Writer:
         frame = (tree.parts[part.parent].frame if index else self._geoms.floor).inverse() @ part.frame
         link: dict[str, Any] = defaultdict(int, actuators=(0, 0))  # a fixed base has no joint
         link |= frame.fields() | tree.inertia(part) | {"offset": frame.position, "position": 0}
-        link |= {"state": self._states[index], "floor_pairs": self._geoms.floor_pairs(part.bodies)}
+        link |= {
+            "state": self._states[index],
+            "floor_pairs": self._geoms.floor_pairs(part.bodies, row["recalls"]),
+        }
         if part.joint is not None:
             link |= joint_fields(model, part.joint, self._table, self._weights) | {
                 "carries_origin": tree.carries_origin(index),

@@ -126,6 +126,9 @@ class Real:
     def rounded(self) -> Real:
         return _call("rint", self)
 
+    def floor(self) -> Real:
+        return _call("floor", self)
+
     def at_least(self, low: Number) -> Real:
         return (self < low).where(low, self)
 

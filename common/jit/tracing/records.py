@@ -121,9 +121,10 @@ class _Rows(Record):
 
     def __setattr__(self, name: str, value: Any) -> None:
         place, _ = self.fields()[name]
-        for row, part in enumerate(
-            [value.start, value.stop] if isinstance(value, Span) else parts_of(value), place
-        ):
+        if isinstance(value, Record):
+            value = value.at
+        parts = [value.start, value.stop] if isinstance(value, Span) else parts_of(value)
+        for row, part in enumerate(parts, place):
             builder().store(part.code, self._row(row, part.code.type), align=4)
 
 
