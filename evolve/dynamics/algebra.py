@@ -21,8 +21,9 @@ class Vector(Reals):
     def z(self) -> Real:
         return self[2]
 
-    def cross(self, other: Vector) -> Vector:
-        return Vector(*(self[i] * other[j] - self[j] * other[i] for i, j in ((1, 2), (2, 0), (0, 1))))
+    def cross(self, other: Vector, start: Vector | None = None) -> Vector:
+        parts = zip(start or Vector(), (1, 2, 0), (2, 0, 1), strict=True)
+        return Vector(*(part + self[i] * other[j] - self[j] * other[i] for part, i, j in parts))
 
 
 class Rotation(Reals):
@@ -93,10 +94,18 @@ class Spatial(Reals):
 
     def at(self, point: Vector) -> Vector:
         """The linear part of a motion somewhere else."""
-        return self.linear + self.angular.cross(point)
+        return self.angular.cross(point, self.linear)
+
+    def moved_to(self, point: Vector) -> Spatial:
+        """A motion, about another origin."""
+        return Spatial(*self.angular, *self.at(point))
+
+    def acting_at(self, point: Vector) -> Spatial:
+        """A force whose own origin is at that point."""
+        return Spatial(*point.cross(self.linear, self.angular), *self.linear)
 
     def cross(self, other: Spatial) -> Spatial:
-        linear = self.angular.cross(other.linear) + self.linear.cross(other.angular)
+        linear = self.angular.cross(other.linear, self.linear.cross(other.angular))
         return Spatial(*self.angular.cross(other.angular), *linear)
 
 
@@ -158,12 +167,13 @@ class Inertia(_Symmetric[Spatial]):
 
         return Inertia.of(entry)
 
-    @staticmethod
-    def at_point(mass: Tensor, point: Vector) -> Inertia:
-        """Of a point whose mass depends on the direction."""
-        coupling = [point.cross(mass @ axis) for axis in AXES]
-        rows = [point.cross(Vector(*(torque[row] for torque in coupling))) for row in range(3)]
-        return Inertia.of_blocks(Tensor.of(lambda row, column: rows[row][column]), coupling, mass)
+    def placed_at(self, point: Vector) -> Inertia:
+        """The inertia of a body whose own origin is at that point."""
+        columns = [
+            Spatial(*(self.entry(row, column) for row in range(6))).acting_at(point) for column in range(6)
+        ]
+        rows = [Spatial(*(column[row] for column in columns)).acting_at(point) for row in range(3)]
+        return Inertia.of(lambda row, column: rows[row][column] if row < 3 else self.entry(row, column))
 
     def solve(self, force: Spatial) -> Spatial:
         """Gaussian elimination, which needs no pivoting on an inertia."""

@@ -4,9 +4,10 @@ from functools import reduce
 from itertools import pairwise
 from operator import or_
 
-from ...common.jit.tracing.floats import Mask, Variable, real
-from .algebra import Inertia, Spatial, Tensor
+from ...common.jit.tracing.floats import Mask, real
+from .algebra import Inertia, Spatial, Tensor, Vector
 from .layout import Contact, PyramidRows
+from .review import Review
 
 DIGITS = 2**PyramidRows.size
 
@@ -21,8 +22,8 @@ def contact_load(contact: Contact) -> tuple[Inertia, Spatial]:
         *(along * (y * y) + across * (x * x), forwards * y + leftwards * x),
         along + across,
     )
-    force = mass @ contact.reference
-    return Inertia.at_point(mass, point), Spatial(*point.cross(force), *force)
+    inertia, force = Inertia.of_blocks(Tensor(), [Vector()] * 3, mass), mass @ contact.reference
+    return inertia.placed_at(point), Spatial(0, 0, 0, *force).acting_at(point)
 
 
 def _falling_short(contact: Contact, acceleration: Spatial) -> list[Mask]:
@@ -33,12 +34,10 @@ def _falling_short(contact: Contact, acceleration: Spatial) -> list[Mask]:
     return [short_z > side for side in (-along, along, -across, across)]
 
 
-def review_contact(contact: Contact, acceleration: Spatial, changed: Variable[Mask]) -> None:
+def review_contact(contact: Contact, acceleration: Spatial, review: Review) -> None:
     weight = contact.weight
-    active = PyramidRows(*(is_active.where(weight) for is_active in _falling_short(contact, acceleration)))
-    for new, old in zip(active, contact.active, strict=True):
-        changed.value |= new.differs(old)
-    contact.active = active
+    wanted = PyramidRows(*(is_active.where(weight) for is_active in _falling_short(contact, acceleration)))
+    contact.active = review.decide(contact.active, wanted)
 
 
 def recall_rows(contact: Contact) -> None:

@@ -27,8 +27,8 @@ def touch_floor(model: Model, link: Link, free: Variable[Int]) -> None:
     state, first = link.state, free.value
     for pair in link.floor_pairs.each():
         geom, start = pair.geom, free.value
-        level = pair.softness.margin - model.common.origin.z
-        centre = state.rotation.apply(geom.position, state.position)
+        level = pair.softness.margin - state.position.z
+        centre = state.rotation.apply(geom.position)
         with when((centre.z - geom.reach < level).any()):
             rotation = state.rotation @ geom.rotation
             for shape, points in _POINTS.items():
@@ -46,7 +46,7 @@ def _make_rows(model: Model, link: Link, pair: FloorPair, axis: Vector, contacts
     softness, digit = pair.softness, Variable(real(1))
     for contact in contacts.each():
         x, y, z = contact.point
-        distance = z + model.common.origin.z
+        distance = z + link.state.position.z
         weight, push = soft_row(model, softness, distance)
         contact.point = point = Vector(x, y, z - 0.5 * distance)
         contact.reference = Vector(0, 0, push) - link.state.velocity.at(point) * softness.damping

@@ -98,15 +98,6 @@ class Tree:
         ]
         return list(map(range, starts, [*starts[1:], len(self.parts)], strict=True))
 
-    def carries_origin(self, index: int) -> bool:
-        """Whether it is one of the slides that a trunk's joints begin with."""
-        part = self.parts[index]
-        if self.is_free or not index or self.model.jnt_type[part.joint] != SLIDE:
-            return False
-        return self.model.jnt_bodyid[part.joint] == self.root and (
-            not part.parent or self.carries_origin(part.parent)
-        )
-
     def body_frame(self, body: int) -> Frame:
         return Frame(self.data.xpos[body], self.data.xquat[body])
 

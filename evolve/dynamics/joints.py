@@ -1,9 +1,10 @@
 """What acts on a joint alone: its actuators, spring, damper, limits and friction."""
 
-from ...common.jit.tracing.floats import Mask, Real, Variable, real
+from ...common.jit.tracing.floats import Real, Variable, real
 from ...common.jit.tracing.flow import Int, when
 from .algebra import Vector
 from .layout import Link, Model
+from .review import Review
 from .softness import soft_row, weight_of
 
 
@@ -24,7 +25,7 @@ def load_joint(model: Model, link: Link) -> None:
         state.limit_weight, push = soft_row(model, link.limit, distance)
         state.limit_reference = side * push - link.limit.damping * speed
         state.limit_active = state.slip = real(0)
-    review_joint(model, link, link.acceleration.value, Variable(real(0) < 0))  # the last step's, as a guess
+    review_joint(model, link, link.acceleration.value, Review(Int(0)))  # the last step's, as a guess
 
 
 def _actuation(model: Model, link: Link, terms: Vector) -> tuple[Real, Real]:
@@ -41,21 +42,20 @@ def _actuation(model: Model, link: Link, terms: Vector) -> tuple[Real, Real]:
     return total.value.clamped(link.force_low * strength, link.force_high * strength), damping.value
 
 
-def review_joint(model: Model, link: Link, acceleration: Real, changed: Variable[Mask]) -> None:
+def review_joint(model: Model, link: Link, acceleration: Real, review: Review) -> None:
     """Chooses the rows that are active at this acceleration."""
     state = link.state
     with when(state.has_rows):
         reference = state.limit_reference
         active = (state.limit_side * (acceleration - reference) < 0).where(state.limit_weight)
-        changed.value |= active.differs(state.limit_active)
-        state.limit_active = active
+        state.limit_active = active = review.decide(state.limit_active, active)
         state.diagonal = link.armature * model.common.lightness + active
         state.drive = state.torque + active * reference
         with when(link.has_friction):
-            _review_friction(model, link, acceleration, changed)
+            _review_friction(model, link, acceleration, review)
 
 
-def _review_friction(model: Model, link: Link, acceleration: Real, changed: Variable[Mask]) -> None:
+def _review_friction(model: Model, link: Link, acceleration: Real, review: Review) -> None:
     state, softness = link.state, link.friction
     weight, most = weight_of(model, softness, softness.below[0]), link.friction_loss * model.common.lightness
     reference = -softness.damping * link.speed.value
@@ -64,8 +64,7 @@ def _review_friction(model: Model, link: Link, acceleration: Real, changed: Vari
     slip = (slip * state.slip < 0).where(
         0, slip
     )  # or it would leap to and fro over the narrow range that sticks
-    changed.value |= slip.differs(state.slip)
-    state.slip = slip
+    state.slip = slip = review.decide(state.slip, slip)
     sticking = slip.differs(0).where(0, weight)
     state.diagonal += sticking
     state.drive = state.drive + sticking * reference + slip * most

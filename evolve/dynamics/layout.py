@@ -1,8 +1,9 @@
 """The records of a model's table and of the workspace.
 
 A *link* is all that moves with one hinge or slide, and its frame has the joint's axis as z. The *base* is the link
-that the tree hangs on, free or fixed. All motions and forces are in the floor's axes, about an *origin* that moves
-with the trunk. Forces and inertias are divided by the lane's factor on mass, so that the links' own stay constant.
+that the tree hangs on, free or fixed. A link's motions and forces are in the floor's axes, and about the link's
+own origin: about a common one, 32 bits would not hold the inertia of a far limb. Forces and inertias are divided by
+the lane's factor on mass, so that the links' own stay constant.
 """
 
 from enum import IntEnum, auto
@@ -75,10 +76,10 @@ class Contact(Scratch):
 
 class LinkState(Scratch):
     position: Vector
+    offset: Vector  # from the parent
     rotation: Rotation
     velocity: Spatial
     bias: Spatial  # its acceleration if no joint accelerated, less gravity
-    axis: Spatial  # its motion at a unit speed of its joint
     moment: Vector  # its mass times its centre
     tensor: Tensor  # about the origin
     force: Spatial
@@ -112,7 +113,6 @@ class ChainState(Scratch):
 
 
 class Common(Scratch):
-    origin: Vector  # from the floor's own
     lightness: Real  # 1 / mass
     blend: Real  # 1 / (1 + mass)
     contacts: Span[Contact]
@@ -205,7 +205,6 @@ class Link(Constants):
     minor: Vector
     floor_pairs: Span[FloorPair]
     is_slide: Int
-    carries_origin: Int
     position: Cell
     speed: Cell
     acceleration: Cell

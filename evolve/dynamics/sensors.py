@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from ...common.jit.tracing.floats import Real, Variable
 from ...common.jit.tracing.flow import repeat, when
 from .algebra import AXES, Quaternion, Vector, flushed
+from .kinematics import joint_axis
 from .layout import Link, Model, Quantity, Sensor
 
 
@@ -16,14 +17,14 @@ def read(model: Model, sensor: Sensor) -> None:
 
 
 def find_centre(model: Model) -> None:
-    moment = Variable(Vector())
+    moment, origin = Variable(Vector()), model.base.state.position
     for link in model.links.each():
-        moment.value += link.state.moment
-    model.summary.centre = _in_world(model, moment.value * model.per_mass)
+        moment.value += link.state.moment + (link.state.position - origin) * link.mass
+    model.summary.centre = _in_world(model, origin + moment.value * model.per_mass)
 
 
 def _in_world(model: Model, point: Vector) -> Vector:
-    return model.floor_rotation.apply(model.common.origin + point, model.floor_position)
+    return model.floor_rotation.apply(point, model.floor_position)
 
 
 def _towards_base(model: Model, first: Link) -> Iterator[Link]:
@@ -45,13 +46,14 @@ def _in_own_axes(sensor: Sensor, vector: Vector) -> Vector:
 
 
 def _acceleration(model: Model, sensor: Sensor) -> Vector:
-    state, point = sensor.link.state, _point(sensor)
-    total = Variable(state.bias + model.common.base_acceleration)
+    state = sensor.link.state
+    arm = Variable(state.rotation.apply(sensor.position))
+    total = Variable(state.velocity.angular.cross(state.velocity.at(arm.value), state.bias.at(arm.value)))
     for link in _towards_base(model, sensor.link):
-        total.value += link.state.axis * link.acceleration.value
-    return _in_own_axes(
-        sensor, total.value.at(point) + state.velocity.angular.cross(state.velocity.at(point))
-    )
+        for axis in joint_axis(link):
+            total.value += axis.at(arm.value) * link.acceleration.value
+        arm.value += link.state.offset
+    return _in_own_axes(sensor, total.value + model.common.base_acceleration.at(arm.value))
 
 
 def _orientation(model: Model, sensor: Sensor) -> Quaternion:

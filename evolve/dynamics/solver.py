@@ -5,14 +5,16 @@ entry. So a step of Newton's method is one sweep of the articulated-body algorit
 no row changes. A lane that has settled gets the same bits from every further sweep, so lanes stay independent.
 """
 
-from ...common.jit.tracing.floats import Real, Variable, real
+from ...common.jit.tracing.floats import Real, Variable
 from ...common.jit.tracing.flow import Int, repeat, when
 from .algebra import AXES, Inertia, Spatial, Tensor
 from .contacts import contact_load, remember_rows, review_contact
 from .joints import review_joint
+from .kinematics import joint_axis
 from .layout import Chain, Link, Model
+from .review import Review
 
-MOST_SWEEPS = 24
+MOST_SWEEPS = 32
 
 
 class _Subtree:
@@ -38,14 +40,17 @@ class _Subtree:
             self.add(*contact_load(contact))
 
     def pass_joint(self, link: Link, diagonal: Real, drive: Real) -> None:
-        state, inertia, force = link.state, self.inertia.value, self.force.value
-        axis = state.axis
-        momentum = inertia @ axis
-        inverse = 1 / axis.dot(momentum, diagonal)
-        state.response = response = momentum * inverse
-        state.unloaded = unloaded = axis.dot(force, drive) * inverse
-        self.inertia.value = inertia.plus_outer(-response, momentum)
-        self.force.value = force - momentum * unloaded
+        state = link.state
+        for axis in joint_axis(link):
+            inertia, force = self.inertia.value, self.force.value
+            momentum = inertia @ axis
+            inverse = 1 / axis.dot(momentum, diagonal)
+            state.response = response = momentum * inverse
+            state.unloaded = unloaded = axis.dot(force, drive) * inverse
+            self.inertia.value = inertia.plus_outer(-response, momentum)
+            self.force.value = force - momentum * unloaded
+        self.inertia.value = self.inertia.value.placed_at(state.offset)
+        self.force.value = self.force.value.acting_at(state.offset)
 
     def hand_over(self, chain: Chain) -> None:
         chain.state.inertia, chain.state.force = self.inertia.value, self.force.value
@@ -63,7 +68,9 @@ def solve(model: Model) -> Int:
     with repeat() as leave_if:
         _sweep_inwards(model)
         sweeps.value += 1
-        leave_if(_sweep_outwards(model).equals(0))
+        review = Review(sweeps.value)
+        _sweep_outwards(model, review)
+        leave_if(review.is_settled())
         leave_if(sweeps.value.equals(MOST_SWEEPS))
     for contact in model.common.contacts.each():
         remember_rows(contact)
@@ -86,29 +93,30 @@ def _sweep_inwards(model: Model) -> None:
         model.common.base_acceleration = subtree.accelerate_base(base.armature * lightness, drag)
 
 
-def _joint_acceleration(link: Link, carried: Spatial) -> Real:
-    return link.state.unloaded - link.state.response.dot(carried)
+def _pass_outwards(link: Link, carried: Variable[Spatial]) -> Real:
+    """Turns the parent's acceleration into the link's, and gives the joint's."""
+    moved = carried.value.moved_to(link.state.offset)
+    own = (-link.state.response).dot(moved, link.state.unloaded)
+    for axis in joint_axis(link):
+        carried.value = moved + axis * own
+    return own
 
 
-def _sweep_outwards(model: Model) -> Int:
-    """Finds the accelerations and chooses the active rows anew. Gives whether any changed."""
+def _sweep_outwards(model: Model, review: Review) -> None:
+    """Finds the accelerations, and chooses the active rows anew."""
     model.base_chain.state.acceleration = acceleration = model.common.base_acceleration
-    changed = Variable(real(0) < 0)
     for contact in model.base.state.contacts.each():
-        review_contact(contact, acceleration, changed)
-    any_changed = Variable(Int.of(changed.value.any()))
+        review_contact(contact, acceleration, review)
+    model.base_chain.state.is_stale = review.any_recent()
     for chain in model.chains.each():
-        carried, changed.value = Variable(chain.parent.acceleration), real(0) < 0
+        carried = Variable(chain.parent.acceleration)
         for link in chain.links.each():
-            link.acceleration.value = own = _joint_acceleration(link, carried.value)
-            carried.value += link.state.axis * own
-            review_joint(model, link, own, changed)
+            link.acceleration.value = own = _pass_outwards(link, carried)
+            review_joint(model, link, own, review)
             for contact in link.state.contacts.each():
-                review_contact(contact, carried.value, changed)
+                review_contact(contact, carried.value, review)
         chain.state.acceleration = carried.value
-        chain.state.is_stale = is_stale = Int.of(changed.value.any())
-        any_changed.value |= is_stale
-    return any_changed.value
+        chain.state.is_stale = review.any_recent()
 
 
 def damp(model: Model) -> None:
@@ -145,7 +153,5 @@ def damp(model: Model) -> None:
         for chain in model.chains.each():
             carried = Variable(chain.parent.acceleration)
             for link in chain.links.each():
-                own = _joint_acceleration(link, carried.value)
-                carried.value += link.state.axis * own
-                link.state.change += own
+                link.state.change += _pass_outwards(link, carried)
             chain.state.acceleration = carried.value

@@ -49,7 +49,7 @@ def _advance(ints: Any, reals: Any, work: Any, substeps: Int) -> Int:
 def _forward(model: Model) -> Int:
     place_base(model)
     for link in model.joints.each():
-        place_link(model, link)
+        place_link(link)
         load_joint(model, link)
     free = Variable(model.contacts.at)
     for link in model.links.each():

@@ -147,7 +147,6 @@ class _Writer:
         }
         if part.joint is not None:
             link |= joint_fields(model, part.joint, self._table, self._weights) | {
-                "carries_origin": tree.carries_origin(index),
                 "position": row["qpos"] + model.jnt_qposadr[part.joint],
                 "speed": row["qvel"] + model.jnt_dofadr[part.joint],
                 "acceleration": row["accelerations"] + index - 1,

@@ -5,7 +5,7 @@ alone, and never by LLVM. Known zeros and ones drop out, so a sparse matrix can 
 """
 
 from collections.abc import Iterator
-from typing import Any, Self
+from typing import Any, Self, cast
 
 from llvmlite import ir
 from numba.core.cgutils import get_or_insert_function
@@ -48,8 +48,9 @@ class Mask:
     def where(self, then: Number, otherwise: Number = 0) -> Real:
         return Real(builder().select(self.code, real(then).code, real(otherwise).code))
 
-    def choose[T: Reals](self, then: T, otherwise: T) -> T:
-        return type(then)(*map(self.where, then, otherwise, strict=True))
+    def choose[T: (Real | Reals)](self, then: T, otherwise: T) -> T:
+        parts = list(map(self.where, parts_of(then), parts_of(otherwise), strict=True))
+        return cast(T, type(then)(*parts) if isinstance(then, Reals) else parts[0])
 
 
 class Real:
