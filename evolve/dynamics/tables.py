@@ -14,7 +14,19 @@ from .drives import actuators_of, joint_fields
 from .frames import Tree
 from .geoms import Geoms
 from .impedance import Weights
-from .layout import Branch, Chain, ChainState, Common, Contact, Link, LinkState, Model, Quantity, Sensor
+from .layout import (
+    Branch,
+    Chain,
+    ChainState,
+    Common,
+    Contact,
+    Link,
+    LinkState,
+    Model,
+    Quantity,
+    Sensor,
+    Stage,
+)
 from .readings import of_sensor, on_body
 
 
@@ -62,6 +74,8 @@ class _Writer:
         self._tree, self._sensors, self._follows = tree, sensors, gain_follows_strength
         self._model = model = tree.model
         self._table, self._scratch, self._weights = TableWriter(Model), 0, Weights(model)
+        self._states = [self._reserve(LinkState) for _ in tree.parts]
+        self._geoms = Geoms(tree, self._table, self._states, self._weights)
         # In the order of the fields of `Factors` and `Summary`.
         sizes = {
             "qpos": model.nq,
@@ -71,12 +85,10 @@ class _Writer:
             "mass": 1,
             "strength": 1,
         }
-        sizes |= {"gravity": 3, "base_acceleration": 6, "accelerations": len(tree.parts) - 1}
+        sizes |= {"gravity": 3, "accelerations": len(tree.parts) - 1, "recalls": len(self._geoms.touching)}
         sizes |= {"position": 3, "orientation": 4, "centre": 3, "hit": 1, "diverged": 1}
         sizes |= {"readings": model.sensor_dim[list(sensors)].sum(), "scratch": 0}
         self._row = dict(zip(sizes, np.cumsum([0, *sizes.values()]).tolist(), strict=False))
-        self._states = [self._reserve(LinkState) for _ in tree.parts]
-        self._geoms = Geoms(tree, self._table, self._states, self._weights)
 
     def _reserve(self, kind: type[Record], count: int = 1) -> int:
         self._scratch += count * kind.size()
@@ -88,6 +100,7 @@ class _Writer:
         base_chain, last_chain = self._add_chains(links)
         ints, reals = self._table.finish(
             **_integrator(model),
+            stages=self._table.add_all(Stage, _stages(model)),
             scratch_row=row["scratch"],
             impratio=model.opt.impratio,
             floor_position=floor.position,
@@ -98,7 +111,6 @@ class _Writer:
             base_chain=base_chain,
             base_pose=row["qpos"],
             base_motion=row["qvel"],
-            base_acceleration=row["base_acceleration"],
             links=(links[0], links[-1]),
             joints=(links[1], links[-1]),
             chains=(base_chain + Chain.size(), last_chain),
@@ -129,10 +141,12 @@ class _Writer:
         frame = (tree.parts[part.parent].frame if index else self._geoms.floor).inverse() @ part.frame
         link: dict[str, Any] = defaultdict(int, actuators=(0, 0))  # a fixed base has no joint
         link |= frame.fields() | tree.inertia(part) | {"offset": frame.position, "position": 0}
-        link |= {"state": self._states[index], "floor_pairs": self._geoms.floor_pairs(part.bodies)}
+        link |= {
+            "state": self._states[index],
+            "floor_pairs": self._geoms.floor_pairs(part.bodies, row["recalls"]),
+        }
         if part.joint is not None:
             link |= joint_fields(model, part.joint, self._table, self._weights) | {
-                "carries_origin": tree.carries_origin(index),
                 "position": row["qpos"] + model.jnt_qposadr[part.joint],
                 "speed": row["qvel"] + model.jnt_dofadr[part.joint],
                 "acceleration": row["accelerations"] + index - 1,
@@ -157,14 +171,14 @@ class _Writer:
         return self._table.add_all(Chain, records)
 
     def _add_sensors(self, links: range) -> tuple[int, int]:
-        tree, row = self._tree, self._row
+        tree, row, last = self._tree, self._row, len(_stages(self._model)) - 1
         records = [
-            on_body(tree, Quantity.POSITION, tree.root) | {"output": row["position"]},
-            on_body(tree, Quantity.ORIENTATION, tree.root) | {"output": row["orientation"]},
+            on_body(tree, Quantity.POSITION, tree.root) | {"output": row["position"], "stage": last},
+            on_body(tree, Quantity.ORIENTATION, tree.root) | {"output": row["orientation"], "stage": last},
         ]
         output = row["readings"]
         for sensor in self._sensors:
-            records.append(of_sensor(tree, sensor, row["qpos"], row["qvel"]) | {"output": output})
+            records.append(of_sensor(tree, sensor, row["qpos"], row["qvel"]) | {"output": output, "stage": 0})
             output += self._model.sensor_dim[sensor]
         return self._table.add_all(Sensor, [record | {"link": links[record["link"]]} for record in records])
 
@@ -176,7 +190,17 @@ def _integrator(model: Any) -> dict[str, Any]:
     damps = is_euler and not option.disableflags & int(mujoco.mjtDisableBit.mjDSBL_EULERDAMP)
     return {
         "timestep": option.timestep,
+        "is_euler": is_euler or is_implicit,
         "implicit_joints": option.timestep * (is_implicit or damps),
         "implicit_actuators": option.timestep * is_implicit,
         "is_damped": is_implicit or (damps and (model.dof_damping.any() or model.actuator_damping.any())),
     }
+
+
+def _stages(model: Any) -> list[dict[str, Any]]:
+    step, has_four = model.opt.timestep, model.opt.integrator == int(mujoco.mjtIntegrator.mjINT_RK4)
+    stages = [(1 / 6, 0, step / 2), (1 / 3, 0, step / 2), (1 / 3, 0, step), (1 / 6, step, 0)]
+    return [
+        {"number": number, "weight": weight, "on_sum": on_sum, "on_newest": on_newest}
+        for number, (weight, on_sum, on_newest) in enumerate(stages if has_four else stages[:1])
+    ]
