@@ -1,16 +1,17 @@
 """The records of a model's table and of the workspace.
 
 A *link* is all that moves with one hinge or slide, and its frame has the joint's axis as z. The *base* is the link
-that the tree hangs on, free or fixed. All motions and forces are in the floor's axes, about an *origin* that moves
-with the trunk. Forces and inertias are divided by the lane's factor on mass, so that the links' own stay constant.
+that the tree hangs on, free or fixed. A link's motions and forces are in the floor's axes, and about the link's
+own origin: about a common one, 32 bits would not hold the inertia of a far limb. Forces and inertias are divided by
+the lane's factor on mass, so that the links' own stay constant.
 """
 
 from enum import IntEnum, auto
 
 from ...common.jit.tracing.floats import Real, Reals
 from ...common.jit.tracing.flow import Int
-from ...common.jit.tracing.records import Constants, Scratch, Shared, Span
-from .algebra import Inertia, Quaternion, Rotation, Spatial, Tensor, Vector
+from ...common.jit.tracing.records import Constants, Gathered, Scratch, Shared, Span
+from .algebra import FreeMotion, Inertia, Quaternion, Rotation, Spatial, Tensor, Vector
 
 
 class Shape(IntEnum):
@@ -46,11 +47,8 @@ class FreePose(Shared):
     orientation: Quaternion
 
 
-class FreeMotion(Shared):
-    """As MuJoCo has it: the linear part in the world's axes, and the angular part in the trunk's."""
-
-    linear: Vector
-    angular: Vector
+class BaseMotion(Shared):
+    value: FreeMotion
 
 
 class Summary(Shared):
@@ -72,14 +70,16 @@ class Contact(Scratch):
     reference: Vector  # the acceleration that the contact asks for: MuJoCo's `aref`
     weight: Real  # of each row: MuJoCo's `D`, and 0 in a lane that does not touch
     active: PyramidRows  # the weight, or 0
+    recall: Cell  # its geom's
+    digit: Real  # its place value there
 
 
 class LinkState(Scratch):
     position: Vector
+    offset: Vector  # from the parent
     rotation: Rotation
     velocity: Spatial
     bias: Spatial  # its acceleration if no joint accelerated, less gravity
-    axis: Spatial  # its motion at a unit speed of its joint
     moment: Vector  # its mass times its centre
     tensor: Tensor  # about the origin
     force: Spatial
@@ -97,6 +97,10 @@ class LinkState(Scratch):
     limit_weight: Real
     limit_active: Real
     slip: Real  # the sign of the joint's friction, or 0 while it sticks
+    start_position: Real  # these four for Runge and Kutta
+    start_speed: Real
+    summed_speed: Real
+    summed_change: Real
 
 
 class ChainState(Scratch):
@@ -109,10 +113,16 @@ class ChainState(Scratch):
 
 
 class Common(Scratch):
-    origin: Vector  # from the floor's own
     lightness: Real  # 1 / mass
     blend: Real  # 1 / (1 + mass)
+    contacts: Span[Contact]
+    base_acceleration: Spatial
     base_change: Spatial
+    start_position: Vector  # the base's, for Runge and Kutta
+    start_orientation: Quaternion
+    start_motion: FreeMotion
+    summed_motion: FreeMotion
+    summed_change: FreeMotion
 
 
 class Softness(Constants):
@@ -139,10 +149,28 @@ class Actuator(Constants):
     high: Real
 
 
-class Corner(Constants):
-    """Of a mesh's hull."""
+class Face(Gathered):
+    """One of those around a corner of a mesh's hull, which follow one another."""
 
+    normal: Vector
+    onwards: Real  # how far the next is, or 0
+    first: Vector  # the corner itself
+    second: Vector  # those that touch with it
+    third: Vector
+    fourth: Vector
+
+
+class Corner(Constants):
     position: Vector
+    faces: Real
+
+
+class Patch(Constants):
+    """Corners of a hull that lie close together, in a box."""
+
+    middle: Vector
+    half: Vector
+    corners: Span[Corner]
 
 
 class Geom(Constants):
@@ -153,7 +181,7 @@ class Geom(Constants):
     half: Vector  # the box that holds it once that is grown by `radius`
     radius: Real
     reach: Real  # the radius of a sphere that holds it
-    corners: Span[Corner]
+    patches: Span[Patch]
 
 
 class FloorPair(Constants):
@@ -161,6 +189,7 @@ class FloorPair(Constants):
     softness: Softness
     friction: Real
     has_friction: Int
+    recall: Cell  # which rows were active in the last step: a hexadecimal digit for each contact
 
 
 class Link(Constants):
@@ -176,7 +205,6 @@ class Link(Constants):
     minor: Vector
     floor_pairs: Span[FloorPair]
     is_slide: Int
-    carries_origin: Int
     position: Cell
     speed: Cell
     acceleration: Cell
@@ -209,7 +237,15 @@ class Chain(Constants):
     branches: Span[Branch]
 
 
+class Stage(Constants):
+    number: Int
+    weight: Real  # of its rates in their sum
+    on_sum: Real  # the times for which that sum and its own rates then act
+    on_newest: Real
+
+
 class Sensor(Constants):
+    stage: Int  # the number of that in which it is read
     quantity: Int
     output: Cell
     source: Cell
@@ -239,16 +275,14 @@ class Watched(Constants):
     others: Span[Other]  # those before it that it may hit
 
 
-class BaseAcceleration(Shared):
-    value: Spatial
-
-
 class Model(Constants):
     scratch_row: Int
     timestep: Real
     implicit_joints: Real  # the timestep if the integrator takes this damping implicitly, and otherwise 0
     implicit_actuators: Real
     is_damped: Int
+    is_euler: Int
+    stages: Span[Stage]
     impratio: Real
     floor_position: Vector
     floor_rotation: Rotation
@@ -257,8 +291,7 @@ class Model(Constants):
     base: Link
     base_chain: Chain
     base_pose: FreePose
-    base_motion: FreeMotion
-    base_acceleration: BaseAcceleration
+    base_motion: BaseMotion
     links: Span[Link]
     joints: Span[Link]  # all but the base
     chains: Span[Chain]  # likewise

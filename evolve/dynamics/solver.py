@@ -5,16 +5,16 @@ entry. So a step of Newton's method is one sweep of the articulated-body algorit
 no row changes. A lane that has settled gets the same bits from every further sweep, so lanes stay independent.
 """
 
-from collections.abc import Callable
-
-from ...common.jit.tracing.floats import Real, Variable, real
+from ...common.jit.tracing.floats import Real, Variable
 from ...common.jit.tracing.flow import Int, repeat, when
 from .algebra import AXES, Inertia, Spatial, Tensor
-from .contacts import contact_load, review_contact
+from .contacts import contact_load, remember_rows, review_contact
 from .joints import review_joint
+from .kinematics import joint_axis
 from .layout import Chain, Link, Model
+from .review import Review
 
-MOST_SWEEPS = 12
+MOST_SWEEPS = 32
 
 
 class _Subtree:
@@ -40,14 +40,17 @@ class _Subtree:
             self.add(*contact_load(contact))
 
     def pass_joint(self, link: Link, diagonal: Real, drive: Real) -> None:
-        state, inertia, force = link.state, self.inertia.value, self.force.value
-        axis = state.axis
-        momentum = inertia @ axis
-        inverse = 1 / axis.dot(momentum, diagonal)
-        state.response = response = momentum * inverse
-        state.unloaded = unloaded = axis.dot(force, drive) * inverse
-        self.inertia.value = inertia.plus_outer(-response, momentum)
-        self.force.value = force - momentum * unloaded
+        state = link.state
+        for axis in joint_axis(link):
+            inertia, force = self.inertia.value, self.force.value
+            momentum = inertia @ axis
+            inverse = 1 / axis.dot(momentum, diagonal)
+            state.response = response = momentum * inverse
+            state.unloaded = unloaded = axis.dot(force, drive) * inverse
+            self.inertia.value = inertia.plus_outer(-response, momentum)
+            self.force.value = force - momentum * unloaded
+        self.inertia.value = self.inertia.value.placed_at(state.offset)
+        self.force.value = self.force.value.acting_at(state.offset)
 
     def hand_over(self, chain: Chain) -> None:
         chain.state.inertia, chain.state.force = self.inertia.value, self.force.value
@@ -58,16 +61,19 @@ class _Subtree:
 
 
 def solve(model: Model) -> Int:
-    """Starts from the last step's accelerations, and gives the number of sweeps."""
-    _review(model, lambda link, carried: link.acceleration.value)
+    """Gives the number of sweeps."""
     for chain in model.chains.each():
         chain.state.is_stale = Int(1)
     sweeps = Variable(Int(0))
     with repeat() as leave_if:
         _sweep_inwards(model)
         sweeps.value += 1
-        leave_if(_review(model, _joint_acceleration).equals(0))
+        review = Review(sweeps.value)
+        _sweep_outwards(model, review)
+        leave_if(review.is_settled())
         leave_if(sweeps.value.equals(MOST_SWEEPS))
+    for contact in model.common.contacts.each():
+        remember_rows(contact)
     return sweeps.value
 
 
@@ -84,32 +90,33 @@ def _sweep_inwards(model: Model) -> None:
         base, lightness, subtree = model.base, model.common.lightness, _Subtree(model.base_chain)
         subtree.add_loaded(base)
         drag = base.state.velocity * -(base.damping * lightness)
-        model.base_acceleration.value = subtree.accelerate_base(base.armature * lightness, drag)
+        model.common.base_acceleration = subtree.accelerate_base(base.armature * lightness, drag)
 
 
-def _joint_acceleration(link: Link, carried: Spatial) -> Real:
-    return link.state.unloaded - link.state.response.dot(carried)
+def _pass_outwards(link: Link, carried: Variable[Spatial]) -> Real:
+    """Turns the parent's acceleration into the link's, and gives the joint's."""
+    moved = carried.value.moved_to(link.state.offset)
+    own = (-link.state.response).dot(moved, link.state.unloaded)
+    for axis in joint_axis(link):
+        carried.value = moved + axis * own
+    return own
 
 
-def _review(model: Model, acceleration_of: Callable[[Link, Spatial], Real]) -> Int:
-    """Sweeps outwards and chooses the active rows anew. Gives whether any changed."""
-    model.base_chain.state.acceleration = acceleration = model.base_acceleration.value
-    changed = Variable(real(0) < 0)
+def _sweep_outwards(model: Model, review: Review) -> None:
+    """Finds the accelerations, and chooses the active rows anew."""
+    model.base_chain.state.acceleration = acceleration = model.common.base_acceleration
     for contact in model.base.state.contacts.each():
-        review_contact(contact, acceleration, changed)
-    any_changed = Variable(Int.of(changed.value.any()))
+        review_contact(contact, acceleration, review)
+    model.base_chain.state.is_stale = review.any_recent()
     for chain in model.chains.each():
-        carried, changed.value = Variable(chain.parent.acceleration), real(0) < 0
+        carried = Variable(chain.parent.acceleration)
         for link in chain.links.each():
-            link.acceleration.value = own = acceleration_of(link, carried.value)
-            carried.value += link.state.axis * own
-            review_joint(model, link, own, changed)
+            link.acceleration.value = own = _pass_outwards(link, carried)
+            review_joint(model, link, own, review)
             for contact in link.state.contacts.each():
-                review_contact(contact, carried.value, changed)
+                review_contact(contact, carried.value, review)
         chain.state.acceleration = carried.value
-        chain.state.is_stale = is_stale = Int.of(changed.value.any())
-        any_changed.value |= is_stale
-    return any_changed.value
+        chain.state.is_stale = review.any_recent()
 
 
 def damp(model: Model) -> None:
@@ -118,7 +125,7 @@ def damp(model: Model) -> None:
     With the damping D of a timestep, (M + D) x = M a. So x is a, plus the answer of M + D to the force -D a.
     """
     common, base = model.common, model.base
-    common.base_change = model.base_acceleration.value
+    common.base_change = model.common.base_acceleration
     for link in model.joints.each():
         link.state.change = link.acceleration.value
     with when(model.is_damped):
@@ -146,7 +153,5 @@ def damp(model: Model) -> None:
         for chain in model.chains.each():
             carried = Variable(chain.parent.acceleration)
             for link in chain.links.each():
-                own = _joint_acceleration(link, carried.value)
-                carried.value += link.state.axis * own
-                link.state.change += own
+                link.state.change += _pass_outwards(link, carried)
             chain.state.acceleration = carried.value
