@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...common.jit.compile import Floats
-from .maths import uniform
+from .maths import uniform, wrap
 
 GOALS = ("forward", "turn", "steer")
 _FORWARD, _TURN, _STEER = range(3)
@@ -22,6 +22,8 @@ KEEP_CHANCE, STAND_CHANCE, SINGLE_CHANCE = 1 / 4, 1 / 16, 1 / 16  # single: only
 HALF_SCORE_ERROR = 0.5  # as a share of the tops
 # A trial that fails earns this score if it is steered, or else this share of its way, times the share that it lasted.
 FAILED_SCORE, FAILED_SHARE = 0.05, 0.5
+POWER=2
+_PLASTIC = 1.324717957244746  # its inverse powers step evenly through a square
 LEAST_UPRIGHT = 0.5  # the cosine of 60 degrees
 FREE_SHAKE = 0.25  # ranges a second; a smooth gait stays far below it
 
@@ -160,14 +162,16 @@ def _follow(rules: Floats, tally: Floats, ahead: float, turned: float) -> None:
     tally[_TURN_SQUARES] += turn_error * turn_error
     speed_error, turn_error = speed_error / rules[_TOP_SPEED], turn_error / rules[_TOP_TURN]
     error = math.sqrt(speed_error * speed_error + turn_error * turn_error)
-    tally[_EARNED] += 1 / (1 + error / HALF_SCORE_ERROR) / commands
+    tally[_EARNED] += 1 / (1 + (error / HALF_SCORE_ERROR)**POWER) / commands
     if done < commands * length and uniform(tally[KEY], 4 * (done // length)) >= KEEP_CHANCE:
         _draw_command(rules, tally, done // length)
 
 
 def _draw_command(rules: Floats, tally: Floats, number: int) -> None:
+    """The trials of consecutive keys spread their commands evenly, so that a few of them stand for all."""
     key, first = tally[KEY], 4 * number
     kind = uniform(key, first + 1) - STAND_CHANCE
     has_speed, has_turn = kind >= SINGLE_CHANCE, 0.0 <= kind < SINGLE_CHANCE or kind >= 2 * SINGLE_CHANCE
-    tally[SPEED] = rules[_TOP_SPEED] * (2 * uniform(key, first + 2) - 1) if has_speed else 0.0
-    tally[TURN] = rules[_TOP_TURN] * (2 * uniform(key, first + 3) - 1) if has_turn else 0.0
+    place = key * (rules[_STEPS] // rules[_COMMAND_STEPS]) + number
+    tally[SPEED] = rules[_TOP_SPEED] * (2 * wrap(place / _PLASTIC, 1.0) - 1) if has_speed else 0.0
+    tally[TURN] = rules[_TOP_TURN] * (2 * wrap(place / _PLASTIC**2, 1.0) - 1) if has_turn else 0.0

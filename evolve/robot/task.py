@@ -40,6 +40,7 @@ class Body:
     random: bool = False  # whether keys are fresh random numbers; otherwise they are 0, 1, 2...
     params: tuple[float, ...] = ()
     notes: Mapping[str, str] = field(default=frozendict(), compare=False)  # on channels, for exported code
+    consecutive_keys: bool = False  # whether random keys count on from the first of a batch
     stands_on_a_floor: ClassVar[bool] = False  # so that it can be pushed, and its floor can slope
 
     def under(self, reality: Reality) -> Self:

@@ -150,6 +150,7 @@ class Evaluator:
             2 * count
         )
         keys = drawn[:count] if robot.random else np.arange(count) % robot.trials
+        keys = keys[0] // 2 + np.arange(count) if robot.consecutive_keys else keys
         return keys.astype(float), drawn[count:].astype(float)
 
     def _scores(self, circuit: Circuit, robot: Body, stream: int, epoch: int = 0) -> Scores:

@@ -85,6 +85,7 @@ def central_robot(path: Path, mission: Mission) -> MujocoRobot:
         period=period,
         steps=steps,
         random=True,
+        consecutive_keys=True,
         params=Params(),
         simulation=CentralRig(
             model=model,
