@@ -22,7 +22,7 @@ KEEP_CHANCE, STAND_CHANCE, SINGLE_CHANCE = 1 / 4, 1 / 16, 1 / 16  # single: only
 HALF_SCORE_ERROR = 0.5  # as a share of the tops
 # A trial that fails earns this score if it is steered, or else this share of its way, times the share that it lasted.
 FAILED_SCORE, FAILED_SHARE = 0.05, 0.5
-POWER=2
+POWER = 2
 _PLASTIC = 1.324717957244746  # its inverse powers step evenly through a square
 LEAST_UPRIGHT = 0.5  # the cosine of 60 degrees
 FREE_SHAKE = 0.25  # ranges a second; a smooth gait stays far below it
@@ -162,7 +162,7 @@ def _follow(rules: Floats, tally: Floats, ahead: float, turned: float) -> None:
     tally[_TURN_SQUARES] += turn_error * turn_error
     speed_error, turn_error = speed_error / rules[_TOP_SPEED], turn_error / rules[_TOP_TURN]
     error = math.sqrt(speed_error * speed_error + turn_error * turn_error)
-    tally[_EARNED] += 1 / (1 + (error / HALF_SCORE_ERROR)**POWER) / commands
+    tally[_EARNED] += 1 / (1 + (error / HALF_SCORE_ERROR) ** POWER) / commands
     if done < commands * length and uniform(tally[KEY], 4 * (done // length)) >= KEEP_CHANCE:
         _draw_command(rules, tally, done // length)
 

@@ -45,7 +45,8 @@ class Evolution:
         self.measures: dict[str, float] = {}  # of the confirmed champion
         task = experiment.scenario.task
         found = task.stand_in() if isinstance(task, ExternalTask) else None
-        self._uncovered, stand_in = (found, None) if isinstance(found, str) else (None, found)
+        self._uncovered = found if isinstance(found, str) else None
+        stand_in = None if isinstance(found, str) else found
         in_rounds = isinstance(task, ExternalTask) and task.selects_in_rounds
         self._judge = Judge(self.evaluator, stand_in, self.circuit_of) if in_rounds else None
 

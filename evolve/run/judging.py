@@ -80,4 +80,5 @@ class Judge:
             return
         run.disagreements, run.judgements = run.disagreements + 1, 0
         if run.disagreements >= PARTING_JUDGEMENTS:
-            run.parted = f"after {run.evaluations:,} evaluations the fast engine gave {claimed:.3g} where MuJoCo gave {earned:.3g}"
+            scores = f"the fast engine gave {claimed:.3g} where MuJoCo gave {earned:.3g}"
+            run.parted = f"after {run.evaluations:,} evaluations {scores}"

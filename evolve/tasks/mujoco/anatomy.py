@@ -51,7 +51,7 @@ def posed(model: Any, keyframe: int | None) -> Any:
 
 
 def trunk_of(model: Any, driven: Sequence[int]) -> int:
-    """The body from which the driven joints hang. It follows those that only carry it, such as a planar robot's slides."""
+    """The body from which the driven joints hang, past any empty ones that only carry it."""
     root = int(np.bincount(model.body_rootid[model.jnt_bodyid[driven]]).argmax())
     while True:
         children = np.flatnonzero(model.body_parentid == root)

@@ -5,7 +5,7 @@ from pydantic import Field
 from ...robot.task import MAX_MODULES, SimulatedRobot
 from .tasks import ChainTask
 lazy from .chain import chain_robot
-lazy from .source import compile_model
+lazy from .source import compile_mjcf
 
 MODULE_LENGTH, MODULE_MASS, RADIUS = 0.08, 0.08, 0.015  # m, kg, m
 STALL_TORQUE, FREE_SPEED, STIFFNESS, ROTOR_INERTIA = 0.2, 5.0, 1.0, 5e-4  # N m, rad/s, N m/rad, kg m^2
@@ -26,7 +26,7 @@ class Caterpillar(ChainTask):
 
     def robot(self) -> SimulatedRobot:
         return chain_robot(
-            compile_model(self.mjcf(), is_file=False),
+            compile_mjcf(self.mjcf()),
             [[f"hinge_{index}"] for index in range(self.modules)],
             messages=self.messages,
             period=self.period,

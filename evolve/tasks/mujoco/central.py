@@ -107,4 +107,4 @@ def penetrating(data: Any, pairs: NDArray[np.bool_]) -> NDArray[np.int32]:
     among = pairs[ends[:, 0], ends[:, 1]]
     if not np.count_nonzero(among):
         return ends[:0]
-    return ends[among & (contact.dist < 0) & (ends >= 0).all(axis=1)]  # a flex has no geom
+    return ends.compress(among & (contact.dist < 0) & (ends >= 0).all(axis=1), axis=0)  # a flex has no geom

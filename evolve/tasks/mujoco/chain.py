@@ -39,7 +39,7 @@ class ChainWorld(World):
         super().__init__(rig)
         self._qpos, self._positions = self.data.qpos, self.model.jnt_qposadr[rig.joints]
         ranges = [[control_range(rig.model, actuator) for actuator in row] for row in rig.actuators]
-        self._low, self._high = np.moveaxis(ranges, -1, 0)
+        self._low, self._high = np.moveaxis(np.array(ranges), -1, 0)
         self._wheels = np.nonzero(
             [[not joint_range(rig.model, joint) for joint in row] for row in rig.joints]
         )

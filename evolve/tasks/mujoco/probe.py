@@ -63,7 +63,7 @@ def _warning(data: Any) -> str | None:
 def _carriers(rig: Rig, data: Any) -> list[int]:
     """The joints between the world and the driven ones that let them all move along x."""
     model, bodies = rig.model, set()
-    driven = [joint for actuator in rig.actuators.flat for joint in moved_joints(model, actuator)]
+    driven = [joint for actuator in rig.actuators.ravel().tolist() for joint in moved_joints(model, actuator)]
     for body in model.jnt_bodyid[driven]:
         while body and body not in bodies:
             bodies.add(body)

@@ -91,11 +91,9 @@ def compile_spec(spec: Any, where: str) -> Any:
         return spec.compile()
 
 
-def compile_model(source: str, *, is_file: bool) -> Any:
-    if is_file:
-        return compile_spec(load_spec(Path(source)), source)
+def compile_mjcf(text: str) -> Any:
     with reporting("the model"):
-        return mujoco.MjModel.from_xml_string(source)
+        return mujoco.MjModel.from_xml_string(text)
 
 
 def lists_all_sensors(model: Any) -> bool:

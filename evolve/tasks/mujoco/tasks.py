@@ -39,10 +39,13 @@ class ChainTask(_MujocoTask):
     control: Literal["modular"] = Field(default="modular", exclude=True)
     simulator: Simulator = Field(default="auto", exclude=True)
 
+    def stand_in(self) -> Body | str | None:
+        return "a chain of modules" if self.simulator == "auto" else None
+
     @model_validator(mode="before")
     @classmethod
     def _refuse_central_keys(cls, table: dict[str, Any]) -> dict[str, Any]:
-        asked = [key for key in ("feedback", "top_speed", "top_turn") if key in table]
+        asked: list[str] = [key for key in ("feedback", "top_speed", "top_turn") if key in table]
         asked += [
             key for key, only in (("goal", "forward"), ("control", "modular")) if table.get(key, only) != only
         ]
