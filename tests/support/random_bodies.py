@@ -33,6 +33,7 @@ def random_body(
     option="",
     flag="",
     extra="",
+    affinity=0,
 ):
     """Seven bodies, of which one is welded and one has two joints. The texts are further attributes and elements."""
     random = np.random.default_rng(seed)
@@ -43,11 +44,12 @@ def random_body(
     def solid(index):
         shape = shapes[(seed + index) % len(shapes)]
         form = f'mesh="m{index % 2}"' if shape == "mesh" else f'size="{words(random.uniform(0.02, 0.06, 3))}"'
-        return f'<geom name="g{index}" type="{shape}" {form} {pose(0.04)} conaffinity="0" {geom}/>'
+        return f'<geom name="g{index}" type="{shape}" {form} {pose(0.04)} conaffinity="{affinity}" {geom}/>'
 
     def hinge_or_slide(name):
         kind, axis = "slide" if random.random() < 0.25 else "hinge", words(random.normal(size=3))
-        return f'<joint name="{name}" type="{kind}" axis="{axis}" pos="{words(random.uniform(-0.03, 0.03, 3))}" {joint}/>'
+        anchor = words(random.uniform(-0.03, 0.03, 3))
+        return f'<joint name="{name}" type="{kind}" axis="{axis}" pos="{anchor}" {joint}/>'
 
     def limbs(parent):
         return "".join(
