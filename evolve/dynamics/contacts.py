@@ -10,6 +10,7 @@ from .layout import Contact, PyramidRows
 from .review import Review
 
 DIGITS = 2**PyramidRows.size
+_LIKELY_SHARE = 0.8  # of the lift that a new contact asks for, which it gets; this is only a first guess
 
 
 def contact_load(contact: Contact) -> tuple[Inertia, Spatial]:
@@ -46,7 +47,8 @@ def recall_rows(contact: Contact) -> None:
     bits = [(number * 2.0**-bit).floor() for bit in range(PyramidRows.size + 1)]
     recalled = [own > 2 * higher for own, higher in pairwise(bits)]
     is_new, weight = ~reduce(or_, recalled), contact.weight
-    rows = zip(recalled, _falling_short(contact, Spatial()), strict=True)
+    likely = Spatial(0, 0, 0, 0, 0, _LIKELY_SHARE * contact.reference.z.at_least(0))
+    rows = zip(recalled, _falling_short(contact, likely), strict=True)
     contact.active = PyramidRows(*((old | is_new & fresh).where(weight) for old, fresh in rows))
 
 

@@ -96,7 +96,10 @@ def test_the_outputs_of_several_substeps_have_mujocos_timing(feature):
 @pytest.mark.parametrize("follows", [True, False])
 def test_each_lane_has_its_own_friction_mass_strength_and_gravity(follows):
     joint = 'range="-.3 .4" armature=".003" damping=".1" frictionloss=".02" actuatorfrcrange="-2 2"'
-    original = random_body(1, joint=joint, actuator=SERVO if follows else SERVO.replace('kp="3"', 'kp="30"'))
+    # A servo that stalls at its limit at every strength keeps its gain.
+    original = random_body(
+        1, joint=joint, actuator=SERVO.replace('kp="3"', 'kp="1.5"' if follows else 'kp="30"')
+    )
     lanes, random = Lanes(original, follows=[follows] * original.nactuator), np.random.default_rng(0)
     lanes.friction[:], lanes.mass[:], lanes.strength[:] = random.uniform(0.4, 2, (3, LANES))
     lanes.gravity += random.normal(size=(LANES, 3))

@@ -13,7 +13,9 @@ MODEL = """
   <worldbody>
     <body name="trunk" pos="0 0 1">
       <joint name="root" type="free" {root}/><geom size=".1"/>
-      <body name="leg" {body}><joint name="hip" {joint}/><geom name="foot" size=".1 .1 .1" {geom}/><site name="toe"/></body>
+      <body name="leg" {body}>
+        <joint name="hip" {joint}/><geom name="foot" size=".1 .1 .1" {geom}/><site name="toe"/>
+      </body>
     </body>
     <geom name="floor" type="plane" size="0 0 1"/><site name="mark"/>
     {world}

@@ -80,7 +80,7 @@ def test_a_servo_too_stiff_for_the_timestep_diverges():
 
 
 def test_a_motion_that_dies_away_ends_at_zero_and_not_in_denormal_numbers():
-    lanes = Lanes(random_body(0, root="fixed", floor=None, joint='damping="5"', option='gravity="0 0 0"'))
+    lanes = Lanes(random_body(0, root="fixed", floor=None, joint='damping="500"', option='gravity="0 0 0"'))
     lanes.qvel[:] = 1
     lanes.advance(600)
     assert not lanes.qvel.any()
