@@ -5,7 +5,7 @@ Reading or assigning it emits the load or the store.
 """
 
 from annotationlib import get_annotations
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 from itertools import accumulate
 from typing import Any, NamedTuple, Self, get_args, get_origin
@@ -51,6 +51,7 @@ class Record:
         return dict(zip(kinds, zip(places, kinds.values(), strict=False), strict=True))
 
     @classmethod
+    @cache
     def size(cls) -> int:
         return sum(map(_size_of, get_annotations(cls).values()))
 
@@ -175,29 +176,28 @@ class TableWriter:
     """The host's side of `Constants`. A reference is given as a place, and a span as two."""
 
     def __init__(self, head: type[Constants]) -> None:
-        self._head = head
-        self._cells: list[tuple[int, float]] = [(0, 0.0)] * head.size()
-
-    @property
-    def next_place(self) -> int:
-        return len(self._cells)
+        self._head, self.next_place = head, head.size()
+        self._blocks: list[NDArray[np.float64]] = []
 
     def add(self, kind: type[Constants], /, **values: Any) -> int:
         return self.add_all(kind, [values])[0]
 
-    def add_all(self, kind: type[Constants], records: Iterable[Mapping[str, Any]]) -> tuple[int, int]:
-        cells = [cell for values in records for cell in _cells(kind, values)]  # which may add other records
-        self._cells += cells
-        return self.next_place - len(cells), self.next_place
+    def add_all(self, kind: type[Constants], records: Sequence[Mapping[str, Any]]) -> tuple[int, int]:
+        start = self.next_place
+        self._blocks.append(_block(kind, records))
+        self.next_place += len(records) * kind.size()
+        return start, self.next_place
 
     def finish(self, **head: Any) -> tuple[NDArray[np.int32], NDArray[np.float32]]:
-        self._cells[: self._head.size()] = _cells(self._head, head)
-        ints, reals = zip(*self._cells, strict=True)
-        return np.array(ints, np.int32), np.array(reals, np.float32)
+        ints, reals = np.hstack([_block(self._head, [head]), *self._blocks])
+        return ints.astype(np.int32), reals.astype(np.float32)
 
 
-def _cells(record: type[Record], values: Mapping[str, Any]) -> Iterator[tuple[int, float]]:
-    for name, (_, kind) in record.fields().items():
-        is_real = get_origin(kind) is None and issubclass(kind, Real | Reals)
-        for number in np.reshape(values[name], _size_of(kind)).tolist():
-            yield (0, number) if is_real else (number, 0.0)
+def _block(record: type[Record], records: Sequence[Mapping[str, Any]]) -> NDArray[np.float64]:
+    """A row for the integers, and one for the reals."""
+    block = np.zeros((2, len(records), record.size()))
+    for name, (place, kind) in record.fields().items():
+        is_real, size = get_origin(kind) is None and issubclass(kind, Real | Reals), _size_of(kind)
+        column = np.reshape([values[name] for values in records], (len(records), size))
+        block[int(is_real), :, place : place + size] = column
+    return block.reshape(2, -1)
