@@ -59,7 +59,7 @@ def _describe(value: Any, found: Fingerprint) -> Iterator[str]:
         yield value.__name__
     elif isinstance(value, frozenset):
         yield repr(sorted(map(repr, value)))
-    elif hasattr(value, "_defn"):  # a Numba intrinsic
+    elif hasattr(value, "_defn"):  # a Numba intrinsic; a traced one lists its files
         for file in getattr(value._defn, "sources", [Path(inspect.getfile(value._defn))]):
             yield file.read_text(encoding="utf-8")
     elif type(value).__module__.startswith("numba.") and hasattr(value, "__wrapped__"):  # njit, vectorize...

@@ -4,30 +4,19 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-import mujoco
 import numpy as np
 from numpy.typing import NDArray
 
-from ...common.jit.tracing.records import Record, TableWriter
-from .coverage import UncoveredError as UncoveredError, check
-from .drives import actuators_of, joint_fields
-from .frames import Tree
-from .geoms import Geoms
-from .impedance import Weights
-from .layout import (
-    Branch,
-    Chain,
-    ChainState,
-    Common,
-    Contact,
-    Link,
-    LinkState,
-    Model,
-    Quantity,
-    Sensor,
-    Stage,
-)
-from .readings import of_sensor, on_body
+from ...common.jit.tracing.records import Gathered, Record, TableWriter
+from .kernel.layout import Branch, Chain, Link, Model, Quantity, Sensor, Stage
+from .kernel.workspace import ChainState, Common, Contact, LinkState
+from .model.coverage import UncoveredError as UncoveredError, check
+from .model.drives import actuators_of, joint_fields
+from .model.frames import Tree
+from .model.geoms import Geoms
+from .model.impedance import Weights
+from .model.integrator import integrator_fields, stages_of
+from .model.readings import of_sensor, on_body
 
 
 class Rows(NamedTuple):
@@ -65,8 +54,9 @@ def tables_of(
     gain_follows_strength: Sequence[bool],
 ) -> Tables:
     """`root` is the trunk, `sensors` fill the readings, and `pairs` of the robot's geoms are watched for hits."""
-    check(model, int(root))
-    return _Writer(Tree(model, int(root)), sensors, gain_follows_strength).finish(pairs)
+    tree_root = int(model.body_rootid[root])
+    check(model, tree_root)
+    return _Writer(Tree(model, tree_root), sensors, gain_follows_strength).finish(root, pairs)
 
 
 class _Writer:
@@ -94,13 +84,13 @@ class _Writer:
         self._scratch += count * kind.size()
         return self._scratch - count * kind.size()
 
-    def finish(self, pairs: NDArray[np.intp]) -> Tables:
+    def finish(self, trunk: int, pairs: NDArray[np.intp]) -> Tables:
         model, tree, row, floor = self._model, self._tree, self._row, self._geoms.floor
         links = self._add_links()
         base_chain, last_chain = self._add_chains(links)
         ints, reals = self._table.finish(
-            **_integrator(model),
-            stages=self._table.add_all(Stage, _stages(model)),
+            **integrator_fields(model),
+            stages=self._table.add_all(Stage, stages_of(model)),
             scratch_row=row["scratch"],
             impratio=model.opt.impratio,
             floor_position=floor.position,
@@ -115,13 +105,15 @@ class _Writer:
             joints=(links[1], links[-1]),
             chains=(base_chain + Chain.size(), last_chain),
             per_mass=1 / model.body_subtreemass[tree.root],
-            sensors=self._add_sensors(links),
+            sensors=self._add_sensors(trunk, links),
             watched=self._geoms.watched(pairs, self._reserve),
             factors=row["friction"],
             summary=row["centre"],
             common=self._reserve(Common),
             contacts=self._reserve(Contact, self._geoms.most_contacts),
         )
+        if len(ints) > Gathered.MOST_PLACES:
+            raise UncoveredError("meshes with so many corners")
         public = {name: row[name] for name in Rows._fields if name in row}
         return Tables(ints, reals, Rows(total=row["scratch"] + self._scratch, kept=row["position"], **public))
 
@@ -170,37 +162,14 @@ class _Writer:
         ]
         return self._table.add_all(Chain, records)
 
-    def _add_sensors(self, links: range) -> tuple[int, int]:
-        tree, row, last = self._tree, self._row, len(_stages(self._model)) - 1
+    def _add_sensors(self, trunk: int, links: range) -> tuple[int, int]:
+        tree, row, last = self._tree, self._row, len(stages_of(self._model)) - 1
         records = [
-            on_body(tree, Quantity.POSITION, tree.root) | {"output": row["position"], "stage": last},
-            on_body(tree, Quantity.ORIENTATION, tree.root) | {"output": row["orientation"], "stage": last},
+            on_body(tree, Quantity.POSITION, trunk) | {"output": row["position"], "stage": last},
+            on_body(tree, Quantity.ORIENTATION, trunk) | {"output": row["orientation"], "stage": last},
         ]
         output = row["readings"]
         for sensor in self._sensors:
             records.append(of_sensor(tree, sensor, row["qpos"], row["qvel"]) | {"output": output, "stage": 0})
             output += self._model.sensor_dim[sensor]
         return self._table.add_all(Sensor, [record | {"link": links[record["link"]]} for record in records])
-
-
-def _integrator(model: Any) -> dict[str, Any]:
-    option = model.opt
-    is_implicit = option.integrator == int(mujoco.mjtIntegrator.mjINT_IMPLICITFAST)
-    is_euler = option.integrator == int(mujoco.mjtIntegrator.mjINT_EULER)
-    damps = is_euler and not option.disableflags & int(mujoco.mjtDisableBit.mjDSBL_EULERDAMP)
-    return {
-        "timestep": option.timestep,
-        "is_euler": is_euler or is_implicit,
-        "implicit_joints": option.timestep * (is_implicit or damps),
-        "implicit_actuators": option.timestep * is_implicit,
-        "is_damped": is_implicit or (damps and (model.dof_damping.any() or model.actuator_damping.any())),
-    }
-
-
-def _stages(model: Any) -> list[dict[str, Any]]:
-    step, has_four = model.opt.timestep, model.opt.integrator == int(mujoco.mjtIntegrator.mjINT_RK4)
-    stages = [(1 / 6, 0, step / 2), (1 / 3, 0, step / 2), (1 / 3, 0, step), (1 / 6, step, 0)]
-    return [
-        {"number": number, "weight": weight, "on_sum": on_sum, "on_newest": on_newest}
-        for number, (weight, on_sum, on_newest) in enumerate(stages if has_four else stages[:1])
-    ]

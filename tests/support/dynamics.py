@@ -11,10 +11,10 @@ from evoflash.evolve.dynamics.tables import tables_of
 class Lanes:
     """Each named part has a row for each lane, as MuJoCo's arrays would."""
 
-    def __init__(self, model, pairs=(), follows=None):
+    def __init__(self, model, pairs=(), follows=None, trunk=1):
         self.tables = tables_of(
             model,
-            root=model.body_rootid[model.jnt_bodyid[0]],
+            root=trunk,
             sensors=range(model.nsensor),
             pairs=np.array(pairs, np.intp).reshape(-1, 2),
             gain_follows_strength=[True] * model.nactuator if follows is None else follows,

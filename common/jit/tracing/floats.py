@@ -26,6 +26,10 @@ class Mask:
     def __init__(self, code: Any) -> None:
         self.code = code
 
+    @staticmethod
+    def nowhere() -> Mask:
+        return Mask(ir.Constant(ir.VectorType(ir.IntType(1), trace.get().width), None))
+
     def __and__(self, other: Mask) -> Mask:
         return Mask(builder().and_(self.code, other.code))
 
@@ -33,7 +37,7 @@ class Mask:
         return Mask(builder().or_(self.code, other.code))
 
     def __invert__(self) -> Mask:
-        return Mask(builder().xor(self.code, ir.Constant(self.code.type, [1] * self.code.type.count)))
+        return Mask(builder().not_(self.code))
 
     def __bool__(self) -> bool:
         raise TypeError("this is known only at run time, so use `where`")

@@ -148,6 +148,6 @@ def traced(function: Callable[..., Int]) -> Any:
 
         return types.int64(arguments), emit
 
-    folders = Path(__file__).parent, Path(inspect.getfile(function)).parent
-    vars(define)["sources"] = [file for folder in folders for file in sorted(folder.glob("*.py"))]
+    folders = Path(__file__).parents[1], Path(inspect.getfile(function)).parent
+    vars(define)["sources"] = [file for folder in folders for file in sorted(folder.rglob("*.py"))]
     return intrinsic(define)

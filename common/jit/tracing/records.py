@@ -146,6 +146,8 @@ class Scratch(_Rows):
 class Gathered(Constants):
     """In the table, where each lane reads its own. Floats hold its places, and it has no other kind of field."""
 
+    MOST_PLACES = 2**24
+
     @classmethod
     def in_each_lane(cls, memory: Memory, places: Real) -> Self:
         record = cls(memory, 0)

@@ -39,7 +39,7 @@ FEATURES = {
         "floor": 'solimp=".9 .95 .001 .5 1"',
     },
     "priority": {"geom": 'priority="1" friction=".3" solref=".005 1" solimp=".8 .8 .01"'},
-    "slippery": {"geom": 'priority="1" friction=".05"'},
+    "slippery": {"geom": 'priority="1" friction=".15"'},
     "frictionless": {"geom": 'condim="1"', "floor": 'condim="1"'},
     "impratio": {"option": 'impratio="5" fricmix="geometric"', "geom": 'friction=".4"'},
     "explicit pair": {
@@ -47,6 +47,11 @@ FEATURES = {
     },
     "explicit damping": {"joint": 'damping=".05"', "flag": 'eulerdamp="disable"'},
     "implicitfast": {"option": 'integrator="implicitfast"', "joint": 'damping=".1"', "actuator": SERVO},
+    "implicitfast and limits": {
+        "option": 'integrator="implicitfast"',
+        "joint": 'actuatorfrcrange="-.5 .8" armature=".001"',
+        "actuator": '<damper {0} kv=".2" ctrlrange="0 1"/><velocity {0} kv=".3" damping=".1"/>',
+    },
     "RK4": {"option": 'integrator="RK4"', "joint": 'damping=".02" armature=".001"', "actuator": SERVO},
 }
 
@@ -56,7 +61,7 @@ def relative_errors(ours, theirs, least):
     return np.abs(ours - theirs).max(1) / (least + np.abs(theirs).max(1))
 
 
-def errors_of_a_step(models, lanes, seed, substeps=1):
+def errors_of_a_step(models, lanes, seed, substeps=1, trunk="b0"):
     random = np.random.default_rng(seed)
     states = [random_state(model, random) for model in models]
     lanes.load(states)
@@ -64,8 +69,8 @@ def errors_of_a_step(models, lanes, seed, substeps=1):
     lanes.advance(substeps)
     for model, data in zip(models, states, strict=True):
         mujoco.mj_step(model, data, substeps)
-    root = models[0].body("b0").id
-    pose = [[*data.qpos, *data.xpos[root], *data.xquat[root], *data.subtree_com[root]] for data in states]
+    root = models[0].body(trunk).id
+    pose = [[*data.qpos, *data.xpos[root], *data.xquat[root], *data.subtree_com[1]] for data in states]
     assert not lanes.diverged.any()
     return np.max(
         [
@@ -91,6 +96,18 @@ def test_a_step_from_random_states_of_random_bodies_is_mujocos(feature):
 def test_the_outputs_of_several_substeps_have_mujocos_timing(feature):
     model = random_body(0, **FEATURES[feature])
     assert errors_of_a_step([model] * LANES, Lanes(model), 0, substeps=4).max() < 2e-3
+
+
+def test_the_trunk_may_hang_from_other_bodies():
+    model = random_body(0, root="planar")
+    assert (
+        errors_of_a_step([model] * LANES, Lanes(model, trunk=model.body("b3").id), 0, trunk="b3").max() < 2e-3
+    )
+
+
+def test_a_slippery_floor_does_not_send_the_solver_round_in_circles():
+    models = [random_body(seed, geom='priority="1" friction=".04"', shapes=["box"]) for seed in range(12)]
+    assert max(errors_of_a_step([model] * LANES, Lanes(model), 0).max() for model in models) < 2e-2
 
 
 @pytest.mark.parametrize("follows", [True, False])

@@ -3,8 +3,8 @@
 from functools import reduce
 from operator import or_
 
-from ...common.jit.tracing.floats import Real, Reals, Variable, parts_of, real
-from ...common.jit.tracing.flow import Condition, Int, when
+from ....common.jit.tracing.floats import Mask, Real, Reals, Variable, parts_of
+from ....common.jit.tracing.flow import Condition, Int, when
 
 _BOLD_SWEEPS = 7
 
@@ -17,7 +17,7 @@ class Review:
 
     def __init__(self, sweeps: Int) -> None:
         self._is_careful = sweeps > _BOLD_SWEEPS
-        self._earlier, self._recent = Variable(real(0) < 0), Variable(real(0) < 0)
+        self._earlier, self._recent = Variable(Mask.nowhere()), Variable(Mask.nowhere())
 
     def decide[T: (Real | Reals)](self, old: T, wanted: T) -> T:
         chosen = Variable(wanted)
@@ -30,7 +30,7 @@ class Review:
         """Whether any lane had a wrong row since this was last asked."""
         recent = self._recent.value
         self._earlier.value |= recent
-        self._recent.value = real(0) < 0
+        self._recent.value = Mask.nowhere()
         return Int.of(recent.any())
 
     def is_settled(self) -> Condition:

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Iterable, Iterator
 
-from ...common.jit.tracing.floats import Real, Variable
-from ...common.jit.tracing.flow import repeat, when
+from ....common.jit.tracing.floats import Real, Variable
+from ....common.jit.tracing.flow import repeat, when
 from .algebra import AXES, Quaternion, Vector, flushed
 from .kinematics import joint_axis
 from .layout import Link, Model, Quantity, Sensor

@@ -1,7 +1,7 @@
 """Moves the state on, by Euler's semi-implicit method or by a stage of Runge and Kutta's."""
 
-from ...common.jit.tracing.floats import Real, Variable, real
-from ...common.jit.tracing.flow import when
+from ....common.jit.tracing.floats import Real, Variable, real
+from ....common.jit.tracing.flow import when
 from .algebra import TINY, FreeMotion, Quaternion, Vector, all_flushed, flushed
 from .layout import Model, Stage
 

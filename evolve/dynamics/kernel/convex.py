@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from ...common.jit.tracing.floats import Mask, Real, Variable, real
-from ...common.jit.tracing.flow import Int, repeat, when
+from ....common.jit.tracing.floats import Mask, Real, Variable, real
+from ....common.jit.tracing.flow import Int, repeat, when
 from .algebra import TINY, Rotation, Vector
 from .layout import Geom, Shape
 from .meshes import farthest_corner
@@ -43,7 +43,7 @@ class _Nearest:
     def offer_edge(self, end: Vector) -> None:
         edge = end - self._newest
         share = (-self._newest.dot(edge) / edge.dot(edge, TINY)).clamped(0, 1)
-        self._take(real(0) < 1, self._newest + edge * share, end, end)
+        self._take(~Mask.nowhere(), self._newest + edge * share, end, end)
 
     def offer_triangle(self, b: Vector, c: Vector) -> None:
         a = self._newest
@@ -65,7 +65,7 @@ def overlap(first: Solid, second: Solid, asked: Mask) -> Mask:
     radius = first.geom.radius + second.geom.radius
     nearest = Variable(first.position - second.position)
     corners = [Variable(nearest.value) for _ in range(3)]
-    is_open, overlaps, steps = Variable(asked), Variable(real(0) < 0), Variable(Int(0))
+    is_open, overlaps, steps = Variable(asked), Variable(Mask.nowhere()), Variable(Int(0))
     with repeat() as leave_if:
         towards = nearest.value
         a = first.farthest(-towards) - second.farthest(towards)

@@ -4,8 +4,8 @@ from functools import reduce
 from itertools import product
 from operator import or_
 
-from ...common.jit.tracing.floats import Mask, Real, Variable, real
-from ...common.jit.tracing.flow import once, when
+from ....common.jit.tracing.floats import Mask, Real, Variable
+from ....common.jit.tracing.flow import once, when
 from .algebra import TINY, Vector
 from .convex import Solid, overlap
 from .layout import Model, Shape
@@ -14,7 +14,7 @@ _PARALLEL = 1e-6  # keeps rounding from parting two boxes along the cross produc
 
 
 def find_hits(model: Model) -> None:
-    hit = Variable(real(0) < 0)
+    hit = Variable(Mask.nowhere())
     for own in model.watched.each():
         geom, link = own.geom, own.geom.link
         own.placed.position = position = link.rotation.apply(geom.position, link.position)

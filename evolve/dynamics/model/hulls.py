@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from ...common.jit.tracing.records import TableWriter
+from ....common.jit.tracing.records import TableWriter
+from ..kernel.layout import Corner, Face, Patch
 from .frames import Array
-from .layout import Corner, Face, Patch
 
 type Point = list[float]
 

@@ -1,7 +1,7 @@
 """Searches the convex hull of a mesh, in a direction that is each lane's own."""
 
-from ...common.jit.tracing.floats import Number, Real, Variable, real
-from ...common.jit.tracing.flow import repeat, when
+from ....common.jit.tracing.floats import Number, Real, Variable, real
+from ....common.jit.tracing.flow import repeat, when
 from .algebra import Vector
 from .layout import Face, Geom
 

@@ -7,14 +7,15 @@ a contact, and the search ends at the first point that no lane touches with.
 import math
 from collections.abc import Callable, Iterator
 
-from ...common.jit.tracing.floats import Real, Variable, real
-from ...common.jit.tracing.flow import Int, once, when
-from ...common.jit.tracing.records import Span
+from ....common.jit.tracing.floats import Real, Variable, real
+from ....common.jit.tracing.flow import Int, once, when
+from ....common.jit.tracing.records import Span
 from .algebra import TINY, Rotation, Vector
 from .contacts import DIGITS, recall_rows
-from .layout import Contact, FloorPair, Geom, Link, Model, Shape
+from .layout import FloorPair, Geom, Link, Model, Shape
 from .meshes import farthest_corner, squarest_face
 from .softness import soft_row
+from .workspace import Contact
 
 _LEAST_FRICTION = 1e-5  # as in MuJoCo
 _LEAST_GRIP = 0.03  # a weight grows with 1 / friction², and beyond this would drown the link's own inertia

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from itertools import combinations_with_replacement
 from typing import Self
 
-from ...common.jit.tracing.floats import Number, Real, Reals, real
+from ....common.jit.tracing.floats import Number, Real, Reals, real
 
 _TURN_HIGH = 6.28125  # a whole turn in two parts, of which this one is exact in few bits
 _SINE = [(-1) ** n / math.factorial(2 * n + 1) for n in range(6)]

@@ -6,11 +6,11 @@ from typing import Any
 import mujoco
 import numpy as np
 
-from ...common.jit.tracing.records import TableWriter
+from ....common.jit.tracing.records import TableWriter
+from ..kernel.layout import Actuator, Softness
 from .coverage import named
 from .frames import SLIDE, Array
 from .impedance import Weights, softness
-from .layout import Actuator, Softness
 
 _UNLIMITED = np.array([-1e30, 1e30])  # not infinite, since a strength of 0 multiplies it
 _AFFINE_GAIN, _AFFINE_BIAS = int(mujoco.mjtGain.mjGAIN_AFFINE), int(mujoco.mjtBias.mjBIAS_AFFINE)

@@ -5,8 +5,8 @@ entry. So a step of Newton's method is one sweep of the articulated-body algorit
 no row changes. A lane that has settled gets the same bits from every further sweep, so lanes stay independent.
 """
 
-from ...common.jit.tracing.floats import Real, Variable
-from ...common.jit.tracing.flow import Int, repeat, when
+from ....common.jit.tracing.floats import Real, Variable
+from ....common.jit.tracing.flow import Int, repeat, when
 from .algebra import AXES, Inertia, Spatial, Tensor
 from .contacts import contact_load, remember_rows, review_contact
 from .joints import review_joint
@@ -14,7 +14,7 @@ from .kinematics import joint_axis
 from .layout import Chain, Link, Model
 from .review import Review
 
-MOST_SWEEPS = 32
+_MOST_SWEEPS = 100
 
 
 class _Subtree:
@@ -71,7 +71,7 @@ def solve(model: Model) -> Int:
         review = Review(sweeps.value)
         _sweep_outwards(model, review)
         leave_if(review.is_settled())
-        leave_if(sweeps.value.equals(MOST_SWEEPS))
+        leave_if(sweeps.value.equals(_MOST_SWEEPS))
     for contact in model.common.contacts.each():
         remember_rows(contact)
     return sweeps.value
@@ -125,7 +125,7 @@ def damp(model: Model) -> None:
     With the damping D of a timestep, (M + D) x = M a. So x is a, plus the answer of M + D to the force -D a.
     """
     common, base = model.common, model.base
-    common.base_change = model.common.base_acceleration
+    common.base_change = common.base_acceleration
     for link in model.joints.each():
         link.state.change = link.acceleration.value
     with when(model.is_damped):
@@ -140,10 +140,8 @@ def damp(model: Model) -> None:
             subtree.hand_over(chain)
         model.base_chain.state.acceleration = Spatial()
         with when(model.is_free):
-            subtree, damping = (
-                _Subtree(model.base_chain),
-                model.implicit_joints * base.damping * common.lightness,
-            )
+            subtree = _Subtree(model.base_chain)
+            damping = model.implicit_joints * base.damping * common.lightness
             subtree.add_bare(base)
             answer = subtree.accelerate_base(
                 base.armature * common.lightness + damping, common.base_change * -damping

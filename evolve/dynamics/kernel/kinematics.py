@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from ...common.jit.tracing.flow import when
+from ....common.jit.tracing.flow import when
 from .algebra import Rotation, Spatial, Tensor, sine_and_cosine
 from .layout import Link, Model
 

@@ -1,7 +1,7 @@
 """What acts on a joint alone: its actuators, spring, damper, limits and friction."""
 
-from ...common.jit.tracing.floats import Real, Variable, real
-from ...common.jit.tracing.flow import Int, when
+from ....common.jit.tracing.floats import Real, Variable, real
+from ....common.jit.tracing.flow import Int, when
 from .algebra import Vector
 from .layout import Link, Model
 from .review import Review
@@ -36,10 +36,15 @@ def _actuation(model: Model, link: Link, terms: Vector) -> tuple[Real, Real]:
         control = actuator.control.value.clamped(actuator.control_low, actuator.control_high)
         scale = (actuator.follows_strength > 0).where(strength, 1)
         law = actuator.bias + actuator.gain * control
-        force, low, high = law.dot(terms) * scale, actuator.low * strength, actuator.high * strength
-        total.value += force.clamped(low, high)
-        damping.value -= ((force > low) & (force < high)).where(law.z * scale)
-    return total.value.clamped(link.force_low * strength, link.force_high * strength), damping.value
+        limits = actuator.low * strength, actuator.high * strength
+        force, own = _limited(law.dot(terms) * scale, -law.z * scale, *limits)
+        total.value += force
+        damping.value += own
+    return _limited(total.value, damping.value, link.force_low * strength, link.force_high * strength)
+
+
+def _limited(force: Real, damping: Real, low: Real, high: Real) -> tuple[Real, Real]:
+    return force.clamped(low, high), ((force > low) & (force < high)).where(damping)
 
 
 def review_joint(model: Model, link: Link, acceleration: Real, review: Review) -> None:

@@ -4,10 +4,10 @@ from functools import reduce
 from itertools import pairwise
 from operator import or_
 
-from ...common.jit.tracing.floats import Mask, real
+from ....common.jit.tracing.floats import Mask, real
 from .algebra import Inertia, Spatial, Tensor, Vector
-from .layout import Contact, PyramidRows
 from .review import Review
+from .workspace import Contact, PyramidRows
 
 DIGITS = 2**PyramidRows.size
 _LIKELY_SHARE = 0.8  # of the lift that a new contact asks for, which it gets; this is only a first guess

@@ -9,13 +9,14 @@ import mujoco
 import numpy as np
 from numpy.typing import NDArray
 
-from ...common.jit.tracing.records import Record, TableWriter
+from ....common.jit.tracing.records import Record, TableWriter
+from ..kernel.floor import MOST_CONTACTS
+from ..kernel.layout import FloorPair, Geom, Other, Shape, Softness, Watched
+from ..kernel.workspace import Placed
 from .coverage import UncoveredError, named, word_for
-from .floor import MOST_CONTACTS
 from .frames import WORLD, Frame, Tree
 from .hulls import add_hull
 from .impedance import Weights, softness
-from .layout import FloorPair, Geom, Other, Placed, Shape, Softness, Watched
 
 _SHAPES = {int(getattr(mujoco.mjtGeom, f"mjGEOM_{shape.name}")): shape for shape in Shape}
 _PLANE = int(mujoco.mjtGeom.mjGEOM_PLANE)
@@ -141,5 +142,7 @@ def _floor_contacts(tree: Tree, plane: int) -> dict[int, Any]:
     height = np.abs(data.geom_xpos - data.geom_xpos[plane]).sum(1).max() + model.geom_rbound.max()
     data.geom_xpos[plane] += height * data.geom_xmat[plane, 2::3]
     mujoco.mj_collision(model, data)
+    if data.warning.number.any():
+        raise UncoveredError("a `memory` that is too small for all geoms to touch the floor at once")
     touching = {int(contact.geom.sum()) - plane: contact for contact in data.contact if plane in contact.geom}
     return {geom: own for geom, own in touching.items() if model.body_weldid[model.geom_bodyid[geom]]}

@@ -5,9 +5,9 @@ from typing import Any
 import mujoco
 import numpy as np
 
+from ..kernel.layout import Quantity
 from .coverage import UncoveredError, named, word_for
 from .frames import WORLD, Frame, Tree
-from .layout import Quantity
 
 _SENSOR, _OBJECT = mujoco.mjtSensor, mujoco.mjtObj
 _AXES = [int(_SENSOR.mjSENS_FRAMEXAXIS), int(_SENSOR.mjSENS_FRAMEYAXIS), int(_SENSOR.mjSENS_FRAMEZAXIS)]

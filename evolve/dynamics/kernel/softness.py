@@ -1,6 +1,6 @@
 """MuJoCo's soft constraints: how hard a row pushes, and what acceleration it asks for."""
 
-from ...common.jit.tracing.floats import Real
+from ....common.jit.tracing.floats import Real
 from .algebra import Vector
 from .layout import Model, Softness
 

@@ -111,12 +111,13 @@ class Tree:
             self.on_link(body, Frame(model.body_ipos[body], model.body_iquat[body])) for body in part.bodies
         ]
         masses = model.body_mass[part.bodies]
-        centre = masses @ np.reshape([frame.position for frame in frames], (-1, 3)) / (masses.sum() or 1)
+        places = np.reshape([frame.position for frame in frames], (-1, 3))
+        centre = np.einsum("b,bi", masses, places) / (masses.sum() or 1)  # BLAS would round by processor
         tensor = np.zeros((3, 3))
         for body, mass, frame in zip(part.bodies, masses, frames, strict=True):
-            arm = frame.position - centre
-            tensor += frame.matrix * model.body_inertia[body] @ frame.matrix.T
-            tensor += mass * (arm @ arm * np.eye(3) - np.outer(arm, arm))
+            spread = np.outer(frame.position - centre, frame.position - centre)
+            tensor += np.einsum("ik,k,jk", frame.matrix, model.body_inertia[body], frame.matrix)
+            tensor += mass * (spread.trace() * np.eye(3) - spread)
         moments, axes, unused = np.zeros(3), np.zeros(9), np.zeros(4)
         scale = tensor.trace() or 1  # MuJoCo's tolerance is absolute
         mujoco.mju_eig3(moments, axes, unused, tensor.flatten() / scale)
