@@ -5,7 +5,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from ...common.text import aligned, printable
-from .terminal import Lines, show
+from .terminal import Lines, file_lines, show
 lazy from ...circuit.controller import Controller
 lazy from ...circuit.inspection import inspect
 lazy from ...evolve.analysis.check import CheckResult
@@ -16,9 +16,10 @@ lazy from .inspection import describe
 _SENSORS_NAMED = 4
 
 
-def show_check(result: CheckResult, as_json: bool) -> None:
-    lines: Lines = [(finding.severity, finding.message) for finding in result.findings]
-    show(asdict(result), [*lines, ("check", "no mistakes found" if result.passed else "FAIL")], as_json)
+def show_check(result: CheckResult, written: Sequence[Path], as_json: bool) -> None:
+    lines = [(str(finding.severity), finding.message) for finding in result.findings]
+    lines += [*file_lines(written), ("check", "no mistakes found" if result.passed else "FAIL")]
+    show(asdict(result) | {"files": written}, lines, as_json)
 
 
 def show_robustness(result: Robustness, written: Sequence[Path], as_json: bool) -> None:
@@ -90,7 +91,8 @@ def _usage_text(found: Usage) -> str:
 
 def margin_lines(margins: Margins) -> Lines:
     delay, noise = _score(margins.one_more_step_of_delay), _score(margins.one_percent_more_noise)
-    return [("robustness", f"fitness {delay} with one more step of delay, {noise} with 1% more sensor noise")]
+    noisier = "" if margins.is_blind else f", {noise} with 1% more sensor noise"
+    return [("robustness", f"fitness {delay} with one more step of delay{noisier}")]
 
 
 def clipping_lines(found: Usage) -> Lines:

@@ -51,7 +51,8 @@ class Margins:
     """The fitness under a little more than the experiment asked for."""
 
     one_more_step_of_delay: float | None
-    one_percent_more_noise: float | None
+    one_percent_more_noise: float | None  # on its sensors, and not on its commands
+    is_blind: bool  # it has only commands, so noise changes nothing
 
 
 class _Plan(NamedTuple):
@@ -72,13 +73,15 @@ def robustness(
     loaded = as_controller(controller)
     evaluator = evaluator_of(loaded, overrides, threads)
     plans, sweeps = list(_plans(evaluator.scenario.reality, evaluator.robot, loaded)), []
+    own_fitness = _fitness(loaded, evaluator, threads)
     for done, (key, unit, own_level, settings) in enumerate(plans):
         progress("sweeping", done, len(plans), key)
         fitness = tuple(
-            _fitness(loaded, evaluator, threads, **{key: setting}) for setting in settings.values()
+            own_fitness if level == own_level else _fitness(loaded, evaluator, threads, **{key: setting})
+            for level, setting in settings.items()
         )
         sweeps.append(Sweep(key, unit, own_level, tuple(settings), fitness))
-    return Robustness(_fitness(loaded, evaluator, threads), tuple(sweeps))
+    return Robustness(own_fitness, tuple(sweeps))
 
 
 def margins(controller: Controller, threads: int | None = None) -> Margins:
@@ -92,6 +95,7 @@ def margins(controller: Controller, threads: int | None = None) -> Margins:
     return Margins(
         _fitness(controller, evaluator, threads, actuator_delay=min(reality.actuator_delay + 1, MAX_DELAY)),
         _fitness(controller, evaluator, threads, sensor_noise=noisier),
+        _is_blind(evaluator.robot),
     )
 
 
@@ -103,9 +107,13 @@ def transfer_score(controller: Controller, modules: int) -> float | None:
         return None
 
 
+def _is_blind(robot: Body) -> bool:
+    return all(map(is_command, robot.sensors))
+
+
 def _can_disturb(key: str, robot: Body, controller: Controller) -> bool:
     if key.startswith("sensor_"):
-        return not all(map(is_command, robot.sensors))
+        return not _is_blind(robot)
     if key in ("push", "slope"):
         return robot.stands_on_a_floor
     return key != "message_loss" or (robot.modules > 1 and controller.interface.message_width > 0)

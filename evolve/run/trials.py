@@ -79,10 +79,9 @@ class Evaluator:
         """As (individual, trial)."""
         return self._scores(circuit, self.robot, _REPORT)
 
-    def report_episodes(self) -> list[Episode]:
-        return [
-            Episode(self.physics, self._interface, *trial) for trial in zip(*self.report_keys(), strict=True)
-        ]
+    def report_episodes(self, most: int | None = None) -> list[Episode]:
+        trials = list(zip(*self.report_keys(), strict=True))[:most]
+        return [Episode(self.physics, self._interface, *trial) for trial in trials]
 
     def report_keys(self) -> tuple[Keys, Keys]:
         return self._keys(self.robot, _REPORT, 0)
@@ -151,6 +150,7 @@ class Evaluator:
             2 * count
         )
         keys = drawn[:count] if robot.random else np.arange(count) % robot.trials
+        keys = keys[0] // 2 + np.arange(count) if robot.consecutive_keys else keys
         return keys.astype(float), drawn[count:].astype(float)
 
     def _scores(self, circuit: Circuit, robot: Body, stream: int, epoch: int = 0) -> Scores:

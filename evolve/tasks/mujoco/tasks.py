@@ -6,13 +6,11 @@ from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self, cast
 
 from pydantic import Field, field_validator, model_validator
-lazy from matplotlib.axes import Axes
 
 from ....circuit.controller import MAX_PERIOD
 from ....common.errors import InputError
 from ...robot.external import ExternalTask
 from ...robot.task import MAX_MODULES, Body, SimulatedRobot, Simulation, Task
-from .drawing import Shape, draw_shapes
 lazy from ...robot.locomotion import summary
 lazy from .central import CentralRig, CentralWorld
 lazy from .central_robot import Mission, central_robot
@@ -30,9 +28,6 @@ TRAVELLING_SECONDS, STEERED_SECONDS = 20.0, 6.0
 
 class _MujocoTask(ExternalTask):
     extra: ClassVar[str] = "mujoco"
-
-    def draw(self, axes: Axes, states: Sequence[Shape]) -> None:
-        draw_shapes(axes, states)
 
 
 class ChainTask(_MujocoTask):
