@@ -18,12 +18,10 @@ from evoflash.common.jit.compile import Float32s, Int32s, aligned_zeros, compile
 from evoflash.common.jit.vectors import LANES, call
 from evoflash.evolve.dynamics.step import advance
 from evoflash.evolve.dynamics.tables import tables_of
-from evoflash.evolve.tasks.mujoco.floor import add_floor
-from evoflash.evolve.tasks.mujoco.parts.reading import read_body
-from evoflash.evolve.tasks.mujoco.parts.spec import spec_of
+from evoflash.evolve.tasks.mujoco.source import load_spec
 
 PROCESSORS = {"This processor": {}, "AVX2": {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": ""}}
-SECONDS, SUBSTEPS, REPEATS, TARGET = 5, 4, 5, 15
+SECONDS, SUBSTEPS, REPEATS, TARGET = 5, 4, 3, 15
 
 
 def walker(legs, lengths=(0.07, 0.11), shape="capsule"):
@@ -61,10 +59,10 @@ def walker(legs, lengths=(0.07, 0.11), shape="capsule"):
 
 def example(name):
     """Its parts pass through each other here, so that both simulators do the same work."""
-    spec = spec_of(read_body(EXAMPLES / name / "body.toml"))
+    spec = load_spec(EXAMPLES / name / "body.toml")
     for geom in spec.geoms:
-        geom.contype, geom.conaffinity = 1, 0
-    add_floor(spec).conaffinity = 1
+        is_floor = geom.type == mujoco.mjtGeom.mjGEOM_PLANE
+        geom.contype, geom.conaffinity = not is_floor, is_floor
     return spec.compile()
 
 
