@@ -25,15 +25,14 @@ MODEL = """
   {extra}
 </mujoco>"""
 HILL = '<asset><hfield name="h" nrow="2" ncol="2" size="1 1 1 1"/></asset>'
+SHEET = '<flex name="sheet" dim="1" body="trunk leg" element="0 1"><edge damping="1"/></flex>'
 PID = '<extension><plugin plugin="mujoco.pid"><instance name="pid"/></plugin></extension>'
 UNCOVERED = {
     "the tendon 'cord'": {
         "extra": '<tendon><fixed name="cord"><joint joint="hip" coef="1"/></fixed></tendon>'
     },
     "the equality 'lock'": {"extra": '<equality><joint name="lock" joint1="hip"/></equality>'},
-    "the flex 'sheet'": {
-        "extra": '<deformable><flex name="sheet" dim="1" body="trunk leg" element="0 1"/></deformable>'
-    },
+    "the flex 'sheet'": {"extra": f"<deformable>{SHEET}</deformable>"},
     "the plugin 'pid'": {
         "extra": PID,
         "actuator": '<plugin joint="hip" plugin="mujoco.pid" instance="pid"/>',
