@@ -67,7 +67,7 @@ def _support(outline: list[Point]) -> list[Point]:
     A triangle gets the mesh's centre as its fourth, which never touches.
     """
     if len(outline) <= 4:
-        return [*outline, [0, 0, 0]][:4]
+        return [*outline, [0.0, 0.0, 0.0]][:4]
     outline, chosen = outline * 2, [0, 1, 2, 3]
     best = _area(*outline[:4])
 
