@@ -36,6 +36,7 @@ FAMILIES = {
 ALGORITHMS = {
     "cma-es": "search.cma_es:CmaEs",
     "sep-cma-es": "search.cma_es:SepCmaEs",
+    "natural-es": "search.natural_es:NaturalEs",
     "neat": "search.neat:NeatSearch",
     "hormone-ga": "search.hormone_ga:HormoneGa",
     "memetic": "search.memetic:Memetic",

@@ -4,7 +4,7 @@ Commands set the size, the timing and the middle of each swing. Feedback shifts 
 The state is phases, which wrap in whole numbers, so a rhythm can neither drift nor die out.
 """
 
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 from pydantic import Field
@@ -24,6 +24,8 @@ _LIMIT = 3.9
 
 
 class Cpg(VectorFamily):
+    default_search: ClassVar[str] = "natural-es"
+
     frequency: float = Field(default=1.5, gt=0, le=50)  # Hz, where evolution begins
     hidden: int = Field(default=2, ge=1, le=100)  # units through which feedback passes
     _period: float = 0.02
@@ -35,10 +37,13 @@ class Cpg(VectorFamily):
 
     def space(self, interface: Interface) -> VectorSpace:
         commands, senses, outputs = len(_commands(interface)), len(_senses(interface)), len(interface.outputs)
+        # A stride reverses with its command if the lift follows the sine, and the push the cosine. So begin near that.
+        minor = 0.15 if commands else 0.5
+        swing = np.array([[[0.5, *[minor] * commands]], [[minor, *[0.5] * commands]]])
         blocks = {
-            "swing": Genes((2, outputs, 1 + commands), scale=0.5),
-            "middle": Genes((outputs, 1 + commands), scale=np.array([0.5, *[0.25] * commands])),
-            "tempo": Genes((1, 1 + commands), scale=0.5),
+            "swing": Genes((2, outputs, 1 + commands), scale=swing),
+            "middle": Genes((outputs, 1 + commands), scale=np.array([0.2, *[0.1] * commands])),
+            "tempo": Genes((1, 1 + commands), scale=0.3, start=np.array([0, *[0.3] * commands])),
         }
         if commands:
             blocks["trim"] = Genes((commands, 1 + 2 * commands * (1 + commands)), scale=0.15)
@@ -46,7 +51,7 @@ class Cpg(VectorFamily):
             blocks["sense"] = Genes((self.hidden, senses), scale=1.0, scatter=2 / senses**0.5)
             blocks["shift"] = Genes((outputs, self.hidden), scale=0.5)
             blocks["correct"] = Genes((outputs, self.hidden), scale=0.1)
-        return VectorSpace(blocks, step_size=0.4, population=32)
+        return VectorSpace(blocks, step_size=0.25)
 
     def write(self, builder: Builder, genes: dict[str, Reals]) -> Signal:
         inputs, count = builder.inputs(UNIT_BITS), len(builder.interface.outputs)

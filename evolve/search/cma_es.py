@@ -9,11 +9,10 @@ from pydantic import Field
 
 from ...common.errors import InputError
 from ..genomes.vector import MAX_BATCH_GENES, Reals, VectorSpace, check_population
-from .base import Algorithm, Search
+from .base import WARM_STEP, Algorithm, Search
 from .pycma import Strategy
 
 MAX_POPULATION = 10_000
-_WARM_STEP = 0.1  # a family's own step size is meant to forget where the search began
 _MATRIX_COPIES = 6  # the covariance, its factor, their successors, and a checkpoint
 _SPREAD_RANGE = (1e-4, 1e3)  # relative to the start; beyond it all samples round or clip to one controller
 
@@ -47,7 +46,7 @@ class SepCmaEs(CmaEs):
 class _Restarting(Search[CmaEs, VectorSpace]):
     def __init__(self, options: CmaEs, space: VectorSpace, seed: int, origin: Reals | None) -> None:
         self._cooling = space.cooling if options.cooling is None else options.cooling
-        self._step_size = options.step_size or space.step_size * (1 if origin is None else _WARM_STEP)
+        self._step_size = options.step_size or space.step_size * (1 if origin is None else WARM_STEP)
         self.batch_size = options.population or space.population or 4 + int(3 * math.log(max(space.size, 2)))
         super().__init__(options, space, seed, origin)
 
