@@ -16,6 +16,7 @@ SECTIONS = (
     "scaling",
     "processors",
     "body_rollouts",
+    "body_runs",
     "host_commands",
     "device_commands",
 )

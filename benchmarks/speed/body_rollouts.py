@@ -24,7 +24,11 @@ PROCESSORS = {"This processor": {}, "AVX2": {"NUMBA_CPU_NAME": "haswell", "NUMBA
 SECONDS, SUBSTEPS, REPEATS, TARGET = 5, 4, 3, 15
 
 
-def walker(legs, lengths=(0.07, 0.11), shape="capsule"):
+def walker(*shape):
+    return mujoco.MjModel.from_xml_string(walker_mjcf(*shape))
+
+
+def walker_mjcf(legs, lengths=(0.07, 0.11), shape="capsule"):
     """Legs all round a core, each a hip and then knees. With four, it is the spider."""
     radius, limbs = 0.015 * max(4, legs), ""
     for leg in range(legs):
@@ -38,7 +42,7 @@ def walker(legs, lengths=(0.07, 0.11), shape="capsule"):
     servos = "".join(
         f'<position joint="{leg}_{part}"/>' for leg in range(legs) for part in range(len(lengths))
     )
-    return mujoco.MjModel.from_xml_string(f"""
+    return f"""
         <mujoco>
           <compiler angle="radian"/>
           <option timestep=".005"/>
@@ -54,7 +58,7 @@ def walker(legs, lengths=(0.07, 0.11), shape="capsule"):
             </body>
           </worldbody>
           <actuator>{servos}</actuator>
-        </mujoco>""")
+        </mujoco>"""
 
 
 def example(name):

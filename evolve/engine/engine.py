@@ -126,7 +126,7 @@ class Engine:
         scores, lengths = np.zeros(episodes), np.zeros(episodes, np.int64)
         batch = {"queue": queue, "keys": trials, "scores": scores, "lengths": lengths}
         parts = max(1, int(min(len(self._blocks), episodes, self._last_work / SECONDS_WORTH_A_THREAD)))
-        slots = min(CAPACITY // robot.modules, -(-episodes // parts))
+        slots = min(CAPACITY // robot.modules, robot.most_episodes, -(-episodes // parts))
         for block in self._blocks[:parts]:
             block.prepare(program, slots, batch)
         statuses = self._run_blocks(self._blocks[:parts])

@@ -138,8 +138,9 @@ def _default_search(family: Family, scenario: Scenario) -> str:
         with suppress(Exception):  # the run meets it again, and a check can go on to name its cause
             robot = scenario.robot()
             interface = family.interface(robot.sensors, robot.actuators, robot.messages)
-            if family.space(interface).size > MANY_GENES:
-                return "sep-cma-es"
+            space = family.space(interface)
+            if space.search or space.size > MANY_GENES:
+                return space.search or "sep-cma-es"
     return family.default_search
 
 

@@ -4,14 +4,14 @@ Commands set the size, the timing and the middle of each swing. Feedback shifts 
 The state is phases, which wrap in whole numbers, so a rhythm can neither drift nor die out.
 """
 
-from typing import ClassVar, Self
+from typing import Self
 
 import numpy as np
 from pydantic import Field
 
 from ...circuit.arithmetic import UNIT_BITS
 from ...circuit.builder import Builder, Signal
-from ...circuit.channels import COMMAND, PAUSE, Interface
+from ...circuit.channels import COMMAND, PAUSE, Channel, Interface
 from ..genomes.vector import Genes, Reals, VectorSpace
 from .base import VectorFamily
 
@@ -19,13 +19,12 @@ RAMP_SECONDS = 0.4  # for a command to go from 0 to its top
 FULL_EFFORT_GAIN = 5  # from a fifth of a top command on, the feet lift fully
 COUPLING = 1.0  # turns a second, when an oscillator is a quarter of a turn from its place
 OCTAVES = (-2.0, 1.25)  # that the tempo may lie from `frequency`
+USUAL_SWING = 0.9  # rad, either way
 _PHASE_BITS = 15  # of a turn
 _LIMIT = 3.9
 
 
 class Cpg(VectorFamily):
-    default_search: ClassVar[str] = "natural-es"
-
     frequency: float = Field(default=1.5, gt=0, le=50)  # Hz, where evolution begins
     hidden: int = Field(default=2, ge=1, le=100)  # units through which feedback passes
     _period: float = 0.02
@@ -37,12 +36,13 @@ class Cpg(VectorFamily):
 
     def space(self, interface: Interface) -> VectorSpace:
         commands, senses, outputs = len(_commands(interface)), len(_senses(interface)), len(interface.outputs)
+        reach = np.array([[_usual_share(own)] for own in interface.outputs])
         # A stride reverses with its command if the lift follows the sine, and the push the cosine. So begin near that.
         minor = 0.15 if commands else 0.5
         swing = np.array([[[0.5, *[minor] * commands]], [[minor, *[0.5] * commands]]])
         blocks = {
-            "swing": Genes((2, outputs, 1 + commands), scale=swing),
-            "middle": Genes((outputs, 1 + commands), scale=np.array([0.2, *[0.1] * commands])),
+            "swing": Genes((2, outputs, 1 + commands), scale=reach * swing),
+            "middle": Genes((outputs, 1 + commands), scale=reach * [0.2, *[0.1] * commands]),
             "tempo": Genes((1, 1 + commands), scale=0.3, start=np.array([0, *[0.3] * commands])),
         }
         if commands:
@@ -50,8 +50,10 @@ class Cpg(VectorFamily):
         if senses:
             blocks["sense"] = Genes((self.hidden, senses), scale=1.0, scatter=2 / senses**0.5)
             blocks["shift"] = Genes((outputs, self.hidden), scale=0.5)
-            blocks["correct"] = Genes((outputs, self.hidden), scale=0.1)
-        return VectorSpace(blocks, step_size=0.25)
+            blocks["correct"] = Genes((outputs, self.hidden), scale=0.1 * reach)
+        if commands:  # each batch then faces other commands, which makes its fitness noisy
+            return VectorSpace(blocks, step_size=0.25, search="natural-es")
+        return VectorSpace(blocks, step_size=0.4, population=32)
 
     def write(self, builder: Builder, genes: dict[str, Reals]) -> Signal:
         inputs, count = builder.inputs(UNIT_BITS), len(builder.interface.outputs)
@@ -144,6 +146,12 @@ def _commands(interface: Interface) -> list[int]:
 
 def _senses(interface: Interface) -> list[int]:
     return [place for place, own in enumerate(interface.inputs) if own.group != COMMAND]
+
+
+def _usual_share(output: Channel) -> float:
+    """Of its range, for a first stride. A leg whose servo turns half a circle would only hit the body."""
+    half_range = output.scale * (output.high - output.low) / 2
+    return min(1.0, USUAL_SWING / half_range) if output.unit == "rad" else 1.0
 
 
 def _in_half_turns(turns: Signal) -> Signal:

@@ -30,6 +30,7 @@ class VectorSpace:
     step_size: float  # the spread that a search begins with
     population: int | None = None  # what suits the family, if not the search's own default
     cooling: float = 0.0  # likewise: the share by which the step size is pulled down in each generation
+    search: str | None = None  # likewise, the name of a search
 
     def __post_init__(self) -> None:
         if self.size > MAX_GENES:

@@ -30,7 +30,7 @@ class ExternalTask(Task):
         return None
 
     def measured(self, simulations: Sequence[Simulation]) -> dict[str, float]:
-        """Figures to report beside the fitness, from one simulation for each trial, as it ended."""
+        """Figures to report beside the fitness, from the simulations that ran its trials."""
         return {}
 
     def files(self) -> list[Path]:

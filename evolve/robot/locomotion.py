@@ -22,7 +22,6 @@ KEEP_CHANCE, STAND_CHANCE, SINGLE_CHANCE = 1 / 4, 1 / 16, 1 / 16  # single: only
 HALF_SCORE_ERROR = 0.5  # as a share of the tops
 # A trial that fails earns this score if it is steered, or else this share of its way, times the share that it lasted.
 FAILED_SCORE, FAILED_SHARE = 0.05, 0.5
-POWER = 2
 _PLASTIC = 1.324717957244746  # its inverse powers step evenly through a square
 LEAST_UPRIGHT = 0.5  # the cosine of 60 degrees
 FREE_SHAKE = 0.25  # ranges a second; a smooth gait stays far below it
@@ -33,7 +32,7 @@ _UP, _NORMAL, _INVERSE_RANGES = 8, 11, 14
 # The entries of a tally. The simulator writes up to HIT, and reads the commands.
 POSITION, ORIENTATION, CENTRE, HIT, SPEED, TURN, KEY, STEP, FAILED, SCORE, REWARD = 0, 3, 7, *range(10, 18)
 _X, _Y, _HEADING_X, _HEADING_Y, _START_X, _TURNED, _SHAKE, _EARNED = range(18, 26)
-_WEIGHT, _SPEED_SUM, _TURN_SUM, _JUDGED, _SPEED_SQUARES, _TURN_SQUARES, CONTROLS = range(26, 33)
+_WEIGHT, _SPEED_SUM, _TURN_SUM, _JUDGED, _SPEED_SQUARES, _TURN_SQUARES, _EPISODES, CONTROLS = range(26, 34)
 
 
 class Rules(NamedTuple):
@@ -64,7 +63,7 @@ def begin(rules: Floats, tally: Floats, key: float) -> int:
     count = int(rules[_ACTUATORS])
     for actuator in range(count):
         tally[CONTROLS + count + actuator] = tally[CONTROLS + actuator]
-    tally[KEY], tally[_START_X] = key, tally[CENTRE]
+    tally[KEY], tally[_START_X], tally[_EPISODES] = key, tally[CENTRE], 1.0
     _move(tally)
     if rules[_GOAL] == _STEER:
         _draw_command(rules, tally, 0)
@@ -92,13 +91,13 @@ def score_step(rules: Floats, tally: Floats) -> int:
 
 
 def summary(tallies: Sequence[NDArray[np.float64]]) -> dict[str, float]:
-    """Over finished episodes: the share that failed, and the RMS errors of the commands that were judged."""
+    """From finished episodes' tallies, or sums of them: the share that failed, and the commands' RMS errors."""
     total = np.sum(tallies, axis=0)
     errors = (
         {"speed_error": total[_SPEED_SQUARES], "turn_error": total[_TURN_SQUARES]} if total[_JUDGED] else {}
     )
     rms = {name: math.sqrt(squares / total[_JUDGED]) for name, squares in errors.items()}
-    return rms | {"failed_share": float(total[FAILED]) / len(tallies)}
+    return rms | {"failed_share": float(total[FAILED] / total[_EPISODES])}
 
 
 def _move(tally: Floats) -> tuple[float, float]:
@@ -161,8 +160,8 @@ def _follow(rules: Floats, tally: Floats, ahead: float, turned: float) -> None:
     tally[_SPEED_SQUARES] += speed_error * speed_error
     tally[_TURN_SQUARES] += turn_error * turn_error
     speed_error, turn_error = speed_error / rules[_TOP_SPEED], turn_error / rules[_TOP_TURN]
-    error = math.sqrt(speed_error * speed_error + turn_error * turn_error)
-    tally[_EARNED] += 1 / (1 + (error / HALF_SCORE_ERROR) ** POWER) / commands
+    squared_error = speed_error * speed_error + turn_error * turn_error
+    tally[_EARNED] += 1 / (1 + squared_error / HALF_SCORE_ERROR**2) / commands
     if done < commands * length and uniform(tally[KEY], 4 * (done // length)) >= KEEP_CHANCE:
         _draw_command(rules, tally, done // length)
 

@@ -43,6 +43,11 @@ class Body:
     consecutive_keys: bool = False  # whether random keys count on from the first of a batch
     stands_on_a_floor: ClassVar[bool] = False  # so that it can be pushed, and its floor can slope
 
+    @property
+    def most_episodes(self) -> int:
+        """That may run side by side, where each takes much memory."""
+        return MAX_MODULES
+
     def under(self, reality: Reality) -> Self:
         """The robot with those disturbances that its own simulator must apply."""
         for key in ("push", "slope"):

@@ -18,7 +18,7 @@ from .trials import Evaluator
 
 ROUND = 256  # evaluations
 # Evaluations between judgements. They begin short, so that a false engine is found out early.
-INTERVALS = (1024, 8192, 16_384)
+INTERVALS = (1024, 3072, 8192, 16_384)
 PARTING_SHARE, PARTING_GAP, PARTING_ERRORS = 0.2, 0.05, 3  # of the score, in its unit, and in standard errors
 PARTING_JUDGEMENTS = 2
 

@@ -11,7 +11,9 @@ import numpy as np
 from ...common.schema import Options
 from ..genomes.vector import Reals
 
-WARM_STEP = 0.1  # from a stored genome, since a family's own step size is meant to forget where the search began
+WARM_STEP = (
+    0.1  # from a stored genome, since a family's own step size is meant to forget where the search began
+)
 _FROM_THE_EXPERIMENT = ("options", "space", "origin")
 
 

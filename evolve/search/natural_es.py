@@ -47,16 +47,22 @@ class _Mirrored(Search[NaturalEs, VectorSpace]):
     def tell(self, fitness: Reals) -> None:
         """Within a pair, the difference shows the slope, and the sum how much the genes' spread costs."""
         ordered = np.sort(fitness)
-        ranks = np.searchsorted(ordered, fitness, "left") + np.searchsorted(ordered, fitness, "right")  # ties share
+        ranks = np.searchsorted(ordered, fitness, "left") + np.searchsorted(
+            ordered, fitness, "right"
+        )  # ties share
         ahead, behind = np.split(ranks - ranks.mean(), 2)
-        self.mean = self.mean + self.options.learning_rate * self._spreads() * (_unit(ahead - behind) @ self._noise)
+        self.mean = self.mean + self.options.learning_rate * self._spreads() * (
+            _unit(ahead - behind) @ self._noise
+        )
         shape = self.shape + self.options.shape_rate * (_unit(ahead + behind) @ (self._noise**2 - 1))
         self.shape = (shape - shape.mean()).clip(-_SHAPE_LIMIT, _SHAPE_LIMIT)
         self.generation += 1
 
     def _spreads(self) -> Reals:
         first = self.options.step_size or self.space.step_size * (1 if self.origin is None else WARM_STEP)
-        return np.array(first * max(1 / (1 + self.generation / self.options.halving), _LEAST_SHARE) * np.exp(self.shape))
+        return np.array(
+            first * max(1 / (1 + self.generation / self.options.halving), _LEAST_SHARE) * np.exp(self.shape)
+        )
 
 
 def _unit(weights: Reals) -> Reals:

@@ -59,17 +59,19 @@ def time_without_a_task(result: HilResult, lockstep: Lockstep, controller: Contr
 
 def _drive(result: HilResult, lockstep: Lockstep, evaluator: Evaluator) -> float | None:
     """The fitness that the boards earn, or None if they part from the simulator on the way."""
-    episodes = evaluator.report_episodes()
-    for trial, episode in enumerate(episodes):
+    episode, scores = evaluator.report_episodes(1)[0], []
+    for trial, keys in enumerate(zip(*evaluator.report_keys(), strict=True)):
+        episode.restart(*keys)
         lockstep.begin("closed loop", f"trial {trial}")
         while not episode.done:
             outputs = lockstep.step(episode.inputs)
             if lockstep.mismatches:
                 return None
             episode.advance(outputs)
+        scores.append(episode.fitness)
         if trial == 0:
             result.recording.trace = lockstep.trace(0)
-    return float(evaluator.combine(np.array([[episode.fitness for episode in episodes]]))[0])
+    return float(evaluator.combine(np.array([scores]))[0])
 
 
 def _note(result: HilResult, lockstep: Lockstep, name: str, fault: str | None, success: str) -> None:

@@ -27,6 +27,7 @@ _WORDS = {"mocapid": "mocap", "plasticadr": "springyield", "historyadr": "histor
 _ALLOWED_OPTIONS = """ccd_iterations ccd_tolerance disableflags enableflags fricmix gravity impratio integrator
     iterations jacobian ls_iterations ls_tolerance magnetic noslip_tolerance o_friction o_margin o_solimp o_solref
     sdf_initpoints sdf_iterations sleep_tolerance solmix solver timestep tolerance wind"""
+_FEWEST_ITERATIONS = 4  # the engine always solves to the end, and a gait can depend on the difference
 _ALLOWED_FLAGS = "WARMSTART FILTERPARENT MIDPHASE EULERDAMP AUTORESET NATIVECCD ISLAND ENERGY FWDINV"
 _ALLOWED_INTEGRATORS = "EULER IMPLICITFAST RK4"
 _ALLOWED_IN_ACTUATORS = {
@@ -79,6 +80,8 @@ def _check_options(option: Any) -> None:
         for flag in (kind(1 << bit) for bit in range(flags.bit_length()) if flags >> bit & 1):
             if not _is_among(flag, _ALLOWED_FLAGS):
                 raise UncoveredError(f"the flag {word_for(flag)!r}")
+    if option.iterations < _FEWEST_ITERATIONS:
+        raise UncoveredError(f'a contact solver that is cut short by iterations="{option.iterations}"')
     for name in dir(option):
         is_unknown = not name.startswith("_") and name not in _ALLOWED_OPTIONS.split()
         if is_unknown and not np.array_equal(getattr(option, name), getattr(default, name)):

@@ -53,6 +53,7 @@ class CentralWorld(World):
     def __init__(self, rig: CentralRig) -> None:
         super().__init__(rig)
         self.tally = tally = np.zeros(rig.rules.tally_size)
+        self.total = np.zeros_like(tally)  # of the finished episodes' tallies
         account = {"rules": rig.rules.packed(), "tally": tally}
         self._begin = partial(compile_native(locomotion.begin).bind, **account)
         self._score_step = compile_native(locomotion.score_step).bind(**account)
@@ -92,6 +93,8 @@ class CentralWorld(World):
         if self._can_hit:
             self.tally[HIT] = penetrating(self.data, self._rig.hits).size > 0
         self._score_step()
+        if self.tally[FAILED] or self._steps == self._rig.rules.steps:
+            self.total += self.tally
         return self.tally[REWARD], bool(self.tally[FAILED])
 
     def _tally_pose(self, controls: NDArray[np.float64]) -> None:

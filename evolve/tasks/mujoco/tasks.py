@@ -161,7 +161,7 @@ class CentralFile(MujocoFile):
         return stand_in(robot, cast("CentralRig", robot.rig)) if self.simulator == "auto" else None
 
     def measured(self, simulations: Sequence[Simulation]) -> dict[str, float]:
-        return summary([cast("CentralWorld", own).tally for own in simulations])
+        return summary([cast("CentralWorld", own).total for own in simulations])
 
     def robot(self) -> MujocoRobot:
         if self._robot is None:

@@ -17,6 +17,8 @@ from .anatomy import push_axes
 from .source import silence_warnings
 from .strength import set_strength
 
+MEMORY_FOR_COPIES = 1 << 27  # each episode has its own copy of the model, with all of its meshes
+
 
 class Params(NamedTuple):
     """Factors on the model's own values."""
@@ -56,6 +58,10 @@ class MujocoRobot(SimulatedRobot):
     @property
     def rig(self) -> Rig:
         return cast(Rig, self.simulation)
+
+    @property
+    def most_episodes(self) -> int:
+        return max(1, MEMORY_FOR_COPIES // int(self.rig.model.nbuffer))
 
     def under(self, reality: Reality) -> Self:
         return replace(self, simulation=replace(self.rig, push=reality.push, slope=reality.slope))

@@ -68,6 +68,7 @@ UNCOVERED = {
     "the option 'density'": {"option": 'density="1000"'},
     "the option 'viscosity'": {"option": 'viscosity=".1"'},
     "the option 'noslip_iterations'": {"option": 'noslip_iterations="1"'},
+    "a contact solver that is cut short": {"option": 'iterations="1"'},
     "the option 'disableactuator'": {"option": 'actuatorgroupdisable="0"'},
     "the implicit integrator": {"option": 'integrator="implicit"'},
     "the flag 'gravity'": {"flag": 'gravity="disable"'},

@@ -58,15 +58,15 @@ def test_an_imu_reads_gravity_and_an_angle_follows_its_servo(tmp_path):
 @pytest.mark.parametrize(
     ("joint", "actuator", "sensor", "control"),
     [
-        ("", '<position joint="waist" ctrlrange="-.5 1"/>', ("waist_angle", -0.5, 1, "rad"), (-0.5, 1, "rad")),
-        ('range="0 2"', '<position joint="waist"/>', ("waist_angle", 0, 2, "rad"), (0, 2, "rad")),
-        ("", '<velocity joint="waist" kv=".01" ctrlrange="-9 9"/>', ("waist_speed", -30, 30, "rad/s"), (-9, 9, "rad/s")),
-        ('range="-1 1"', '<motor joint="waist" forcerange="-.2 .2"/>', ("waist_angle", -1, 1, "rad"), (-0.2, 0.2, "N m")),
-        ('range="-1 1"', '<motor joint="waist" gear="3" ctrlrange="-1 1"/>', ("waist_angle", -1, 1, "rad"), (-1, 1, "")),
+        ("", 'position ctrlrange="-.5 1"', ("waist_angle", -0.5, 1, "rad"), (-0.5, 1, "rad")),
+        ('range="0 2"', "position", ("waist_angle", 0, 2, "rad"), (0, 2, "rad")),
+        ("", 'velocity kv=".01" ctrlrange="-9 9"', ("waist_speed", -30, 30, "rad/s"), (-9, 9, "rad/s")),
+        ('range="-1 1"', 'motor forcerange="-.2 .2"', ("waist_angle", -1, 1, "rad"), (-0.2, 0.2, "N m")),
+        ('range="-1 1"', 'motor gear="3" ctrlrange="-1 1"', ("waist_angle", -1, 1, "rad"), (-1, 1, "")),
     ],
-)  # fmt: skip
+)
 def test_ranges_and_units_follow_from_the_model(joint, actuator, sensor, control, tmp_path):
-    robot = robot_of(crawler(tmp_path, joint, actuator))
+    robot = robot_of(crawler(tmp_path, joint, f'<{actuator} joint="waist"/>'))
     assert (spans(robot.sensors), spans(robot.actuators)) == ({sensor[0]: sensor[1:]}, {"waist": control})
 
 
