@@ -52,7 +52,7 @@ class Cpg(VectorFamily):
             blocks["shift"] = Genes((outputs, self.hidden), scale=0.5)
             blocks["correct"] = Genes((outputs, self.hidden), scale=0.1 * reach)
         if commands:  # each batch then faces other commands, which makes its fitness noisy
-            return VectorSpace(blocks, step_size=0.25, search="natural-es")
+            return VectorSpace(blocks, step_size=0.3, search="natural-es")
         return VectorSpace(blocks, step_size=0.4, population=32)
 
     def write(self, builder: Builder, genes: dict[str, Reals]) -> Signal:

@@ -21,7 +21,7 @@ class NaturalEs(Algorithm):
     population: int = Field(default=32, ge=4, le=10_000, multiple_of=2)
     step_size: float | None = Field(default=None, gt=0, le=1000)
     halving: int = Field(default=400, ge=1)  # generations until the step size is half of its first
-    learning_rate: float = Field(default=0.17, gt=0, le=10)  # each gene's move in a generation, in spreads
+    learning_rate: float = Field(default=0.13, gt=0, le=10)  # each gene's move in a generation, in spreads
     shape_rate: float = Field(default=0.02, ge=0, le=1)  # how fast the genes' spreads part from each other
 
     def start(self, space: Any, seed: int, origin: Any = None) -> Search[Any, Any]:
