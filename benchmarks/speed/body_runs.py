@@ -1,6 +1,7 @@
 """Whole runs on bodies, from the command's start to its exit, beside `mujoco.rollout` on the same model."""
 
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 from body_rollouts import LANES, PROCESSORS, SECONDS, gaits, in_mujoco, walker_mjcf
 from clock import EXAMPLES, judged, one_core, scratch, table
@@ -69,6 +70,9 @@ def the_spider():
         "start to exit": one.seconds / two.seconds,
     }.items():
         yield f"Two threads against one, {name}", judged(f"{ratio:.2f}x", ratio >= TWO_THREADS)
+    with ThreadPoolExecutor() as pool:  # all that this machine's two cores can give
+        beside = max(run.seconds for run in pool.map(through_command, [whole, whole]))
+    yield "Two separate runs at once, against one after the other", f"{2 * one.seconds / beside:.2f}x"
     with scratch() as cache:
         cold, warm = (through_command(brief, EVOFLASH_CACHE=str(cache)).seconds for _ in range(2))
     yield "First compilation", judged(f"{cold - warm:.0f} s", cold - warm < COMPILATION)

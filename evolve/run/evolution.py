@@ -154,26 +154,39 @@ class Evolution:
             self.conclude()
         return self.run_state
 
-    def champion(self) -> Controller:
-        run_state = self.run_state
+    def best_so_far(self) -> Controller:
+        """A judged run spares MuJoCo the fresh trials until its end, so this then states no fitness."""
+        return (
+            self._controller(self.circuit_of(self.run_state.champion), None)
+            if self._judge
+            else self.champion()
+        )
+
+    def champion(self, evaluator: Evaluator | None = None) -> Controller:
+        run_state, evaluator = self.run_state, evaluator or self.evaluator
         if run_state.fitness is None:
             raise InputError(
                 f"no controller got a finite fitness in all of its trials, in {run_state.evaluations:,} evaluations; "
                 "`evoflash check` looks for the cause"
             )
         circuit = self.circuit_of(run_state.champion)
-        fitness = self.evaluator.report(circuit) if self.evaluator.is_random else run_state.fitness
+        fitness = evaluator.report(circuit) if evaluator.is_random else run_state.fitness
         if not math.isfinite(fitness):
-            cause = self.evaluator.why_no_score(circuit)
+            cause = evaluator.why_no_score(circuit)
             raise InputError(f"the task gave the best controller no finite fitness on fresh trials: {cause}")
+        return self._controller(circuit, fitness)
+
+    def _controller(self, circuit: Circuit, fitness: float | None) -> Controller:
         scenario, plain = self.experiment.scenario, self.experiment.to_plain()
         files = TaskFiles(scenario.data_folder, digests) if (digests := scenario.data_digests) else None
-        origin = plain, run_state.champion, scenario.folder, files
+        origin = plain, self.run_state.champion, scenario.folder, files
         return Controller(circuit, self.robot.period, fitness, *origin, notes=dict(self.robot.notes))
 
     def confirmed_champion(self) -> Controller:
         """A task in plain Python may keep state where no probe sees it, so new simulations must agree."""
-        champion, scenario = self.champion(), self.experiment.scenario
+        scenario, is_compiled = self.experiment.scenario, self.evaluator.physics.is_compiled
+        fresh = None if is_compiled else Evaluator(scenario, self.robot, self.interface, threads=1)
+        champion = self.champion(fresh if self._judge else None)  # a body keeps none
         if (
             "family" in self.experiment.sources
             and self.evaluator.select(champion.circuit) != self.run_state.fitness
@@ -181,14 +194,12 @@ class Evolution:
             raise InputError(
                 f"the best genome scores otherwise when it is written alone; {ONE_GENOME_ONE_CIRCUIT}"
             )
-        if not self.evaluator.physics.is_compiled:
-            fresh = Evaluator(scenario, self.robot, self.interface, threads=1)
-            again, self.measures = fresh.report(champion.circuit), fresh.measures()
-            if again != champion.fitness:
-                raise InputError(
-                    f"the best controller scored {champion.fitness!r}, then {again!r} on the same trials, so the "
-                    f"task keeps state between episodes or ignores its seed; {scenario.task.seed_advice}"
-                )
+        if fresh and not self._judge and (again := fresh.report(champion.circuit)) != champion.fitness:
+            raise InputError(
+                f"the best controller scored {champion.fitness!r}, then {again!r} on the same trials, so the "
+                f"task keeps state between episodes or ignores its seed; {scenario.task.seed_advice}"
+            )
+        self.measures = fresh.measures() if fresh else {}
         return champion
 
     def rescore_champion(self, circuit: Circuit, fitness: float) -> None:
@@ -199,8 +210,8 @@ class Evolution:
         if not math.isfinite(fitness):
             self.run_state = RunState()
 
-    def circuit_of(self, plain_genome: Any) -> Circuit:
-        return self._lower([self.space.from_plain(plain_genome)])
+    def circuit_of(self, *plain_genomes: Any) -> Circuit:
+        return self._lower([self.space.from_plain(genome) for genome in plain_genomes])
 
     def champion_hash(self) -> str | None:
         genome = self.run_state.champion

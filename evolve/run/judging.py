@@ -24,9 +24,7 @@ PARTING_JUDGEMENTS = 2
 
 
 class Judge:
-    def __init__(
-        self, mujoco: Evaluator, stand_in: Body | None, circuit_of: Callable[[Any], Circuit]
-    ) -> None:
+    def __init__(self, mujoco: Evaluator, stand_in: Body | None, circuit_of: Callable[..., Circuit]) -> None:
         self._mujoco, self._circuit_of = mujoco, circuit_of
         self.fast = mujoco.on(stand_in) if stand_in else None
 
@@ -52,8 +50,9 @@ class Judge:
 
     def _end_round(self, run: RunState, centre: Any) -> None:
         trainer, run.round_began = self.trainer(run), run.evaluations
-        for genome in (own for own in (centre, run.latest) if own is not None):
-            fitness = trainer.select(self._circuit_of(genome))
+        genomes = [own for own in (centre, run.latest) if own is not None]
+        scores = trainer.selection_scores(self._circuit_of(*genomes))
+        for genome, fitness in zip(genomes, trainer.combine(scores).tolist(), strict=True):
             if fitness > (-math.inf if run.contender_fitness is None else run.contender_fitness):
                 run.contender, run.contender_fitness = genome, fitness
 

@@ -135,7 +135,7 @@ def _run_to_budget(
                 shown = len(run_state.records)
                 with suppress(InputError):  # a champion that fails fresh trials may yet be beaten
                     file = folder / BEST_SO_FAR
-                    record.write_moving_aside({file: evolution.champion().to_json(file).encode()})
+                    record.write_moving_aside({file: evolution.best_so_far().to_json(file).encode()})
         advance()
     save()
     # A last, partial batch stays out of the checkpoint: a raised budget then scores that batch whole.

@@ -120,7 +120,10 @@ def _check_behaviour(
         if (controller.period, controller.interface) != (evolution.robot.period, evolution.interface):
             raise _task_changed(experiment, "its period or its channels are not the controller's")
         _check_circuit(evolution, controller.genome, controller.hash)
-        if (now := evaluator.report(controller.circuit)) != controller.fitness:
+        if (
+            controller.fitness is not None
+            and (now := evaluator.report(controller.circuit)) != controller.fitness
+        ):
             changes.append(f"the controller scored {controller.fitness!r}, now {now!r}")
             if not excuse and math.isfinite(now):
                 raise _task_changed(experiment, changes[0])
