@@ -62,7 +62,7 @@ def test_the_search_itself_begins_at_the_start(algorithm, tmp_path):
         first = evolved(tmp_path / str(seed), family, seed)
         run = Evolution(load_experiment(onward(first.path, algorithm=algorithm)))
         batches.append([run.space.to_plain(genome) for genome in run.search.ask()])
-        if algorithm.endswith("cma-es"):
+        if algorithm.endswith("-es"):
             gaps = run.search.ask() - first.controller.genome
             assert gaps.std() == pytest.approx(run.space.step_size / 10, rel=0.1)
         else:

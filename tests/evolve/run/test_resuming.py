@@ -180,7 +180,8 @@ def test_a_study_keeps_its_runs_through_a_comment_and_a_new_default(tmp_path, mo
 
 @pytest.mark.parametrize("search", ALGORITHMS)
 def test_a_searchs_state_is_plain_data(search, tmp_path):
-    evolution = Evolution(load_experiment(STORED / search / "experiment.toml"))
+    like = "cma-es" if search == "natural-es" else search
+    evolution = Evolution(load_experiment(STORED / like / "experiment.toml", [f"search.algorithm={search}"]))
     evolution.finish()
     state = evolution.search.state()
     arrays = {name for name, value in state.items() if isinstance(value, np.ndarray)}

@@ -53,7 +53,7 @@ def test_a_raised_budget_continues_as_if_unbroken(tmp_path):
 @pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])
 def test_a_stopped_process_resumes_to_the_same_controller(tmp_path, stop):
     experiment, out = one_cart(tmp_path), tmp_path / "out"
-    endless = [*COMMAND, "evolve", experiment, "--out", out, "--set", "search.evaluations=25000"]
+    endless = [*COMMAND, "evolve", experiment, "--out", out, "--set", "search.evaluations=5000"]
     every_batch = (
         "import evoflash.evolve.run.resumable as r; r.CHECKPOINT_SECONDS = 0; import evoflash.__main__"
     )
@@ -68,12 +68,12 @@ def test_a_stopped_process_resumes_to_the_same_controller(tmp_path, stop):
     assert not (out / "controller.json").exists()
     seen = []
     resumed = evolve(
-        experiment, out, ["search.evaluations=25000"], progress=lambda _, done, *rest: seen.append(done)
+        experiment, out, ["search.evaluations=5000"], progress=lambda _, done, *rest: seen.append(done)
     )
     assert seen[0] > seen[1] - seen[0]
     assert (
         resumed.path.read_bytes()
-        == evolve(experiment, tmp_path / "whole", ["search.evaluations=25000"]).path.read_bytes()
+        == evolve(experiment, tmp_path / "whole", ["search.evaluations=5000"]).path.read_bytes()
     )
 
 

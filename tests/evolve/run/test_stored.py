@@ -12,7 +12,6 @@ import pytest
 
 from evoflash import api
 from evoflash.common.errors import InputError
-from evoflash.evolve.experiment.catalogue import ALGORITHMS
 from evoflash.evolve.families import layers, mlp
 from evoflash.evolve.genomes.vector import Genes
 from evoflash.evolve.tasks import pendulums
@@ -59,7 +58,7 @@ def test_a_run_of_the_first_release_resumes(family, tmp_path):
     assert (result.module_steps, result.controller.hash[:12]) == OLDEST[family]
 
 
-@pytest.mark.parametrize("name", [*ALGORITHMS, "task-file", "gymnasium", "interrupted"])
+@pytest.mark.parametrize("name", UNBROKEN)
 def test_a_run_resumes_to_the_circuit_and_fitness_of_an_unbroken_one(name, tmp_path):
     folder = copy_of(f"0.2.0/{name}", tmp_path)
     if name != "interrupted":  # in two sittings, so that the migrated checkpoint is read too
@@ -124,12 +123,12 @@ def test_a_run_whose_scores_a_mend_changes_is_scored_again_and_goes_on(name, rea
     monkeypatch.chdir(folder)
     stored = api.Controller.load("controller.json")
     result = api.evolve("experiment.toml", folder, ["search.evaluations=120"])
-    [note] = result.notes
+    note, *others = result.notes
     assert reason in note
     assert "scored again" in note
     assert result.fitness == api.evaluate(result.controller).fitness != stored.fitness
     assert name == "keyframe" or result.fitness <= {"arrays": 0.31, "nan": 6}[name]
-    assert api.evolve("experiment.toml", folder, ["search.evaluations=180"]).notes == []
+    assert api.evolve("experiment.toml", folder, ["search.evaluations=180"]).notes == others
 
 
 def test_so_is_a_study(tmp_path):

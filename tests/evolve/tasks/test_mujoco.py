@@ -23,7 +23,7 @@ MODEL = f"""<mujoco><worldbody><geom type="plane" size="0 0 1"/>
 {LEG.format(x=-0.1, name="back")}{LEG.format(x=0.1, name="front")}</body></worldbody>
 <actuator><position joint="front" kp="5" ctrlrange="-0.5 0.5"/><position joint="back" kp="5" ctrlrange="-0.5 0.5"/>
 </actuator><sensor><touch name="back" site="back" cutoff="50"/><touch name="front" site="front" cutoff="50"/>
-<gyro name="spin" site="back"/></sensor></mujoco>"""
+<velocimeter name="pace" site="back"/></sensor></mujoco>"""
 EXPERIMENT = """search.evaluations = 6
 [task]
 name = "mujoco"
@@ -53,7 +53,7 @@ def crawl(timestep, integrator, friction=True):
     model.opt.integrator = getattr(mujoco.mjtIntegrator, f"mjINT_{integrator}")
     model.geom_condim[:] = 3 if friction else 1
     episode, machine = evaluator.report_episodes()[0], Machine(champion.circuit, [0] * 5)
-    data = evaluator._engines[0].physics._simulations[0].data
+    data = evaluator.physics.simulations[0].data
     while not episode.done:
         episode.advance(machine.step(episode.inputs))
         assert data.contact.dist.min(initial=0) > -caterpillar.RADIUS / 2  # contacts are soft
@@ -132,11 +132,11 @@ def test_a_simulation_that_diverges_gets_no_score_and_leaves_no_log(project, mon
         ('joints=[["bak"], ["front"]]', "did you mean 'back'"),
         ('joints=[["back"], ["back"]]', "twice"),
         ('joints=[["back", "root"], ["front"]]', "as many joints"),
-        ('joints=[["root"], ["front"]]', "hinge or a slide"),
+        ('joints=[["root"], ["front"]]', "hinge, or a slide"),
         ('sensors=[["back"]]', "has 1 modules"),
-        ('sensors=[["spin"], ["spin"]]', "needs a cutoff"),
+        ('sensors=[["pace"], ["pace"]]', "needs a cutoff"),
         ("period=0.003", "multiple of the timestep"),
-        ("file=e.toml", "MuJoCo cannot load"),
+        ("file=e.toml", "an experiment, not a body file"),
     ],
 )
 def test_a_mistake_is_named(project, override, message):
