@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from ...circuit.controller import Controller, ControllerLike, as_controller
@@ -73,11 +73,11 @@ def robustness(
     loaded = as_controller(controller)
     evaluator = evaluator_of(loaded, overrides, threads)
     plans, sweeps = list(_plans(evaluator.scenario.reality, evaluator.robot, loaded)), []
-    own_fitness = _fitness(loaded, evaluator, threads)
+    own_fitness = _fitness(loaded, evaluator)
     for done, (key, unit, own_level, settings) in enumerate(plans):
         progress("sweeping", done, len(plans), key)
         fitness = tuple(
-            own_fitness if level == own_level else _fitness(loaded, evaluator, threads, **{key: setting})
+            own_fitness if level == own_level else _fitness(loaded, evaluator, **{key: setting})
             for level, setting in settings.items()
         )
         sweeps.append(Sweep(key, unit, own_level, tuple(settings), fitness))
@@ -93,8 +93,8 @@ def margins(controller: Controller, threads: int | None = None) -> Margins:
         for sensor, noise in zip(sensors, reality.by_channel("sensor_noise", sensors), strict=True)
     }
     return Margins(
-        _fitness(controller, evaluator, threads, actuator_delay=min(reality.actuator_delay + 1, MAX_DELAY)),
-        _fitness(controller, evaluator, threads, sensor_noise=noisier),
+        _fitness(controller, evaluator, actuator_delay=min(reality.actuator_delay + 1, MAX_DELAY)),
+        _fitness(controller, evaluator, sensor_noise=noisier),
         _is_blind(evaluator.robot),
     )
 
@@ -136,9 +136,8 @@ def _plans(reality: Reality, robot: Body, controller: Controller) -> Iterator[_P
             yield _Plan(key, "times the experiment's", 1.0, settings)
 
 
-def _fitness(
-    controller: Controller, evaluator: Evaluator, threads: int | None, **changes: Any
-) -> float | None:
-    scenario = replace(evaluator.scenario, reality=evaluator.scenario.reality.model_copy(update=changes))
-    fitness = Evaluator(scenario, evaluator.robot, controller.interface, threads).report(controller.circuit)
+def _fitness(controller: Controller, evaluator: Evaluator, **changes: Any) -> float | None:
+    fitness = evaluator.under(evaluator.scenario.reality.model_copy(update=changes)).report(
+        controller.circuit
+    )
     return fitness if math.isfinite(fitness) else None

@@ -34,7 +34,7 @@ class Workers:
 
     def __init__(self, threads: int | None) -> None:
         self.threads = threads
-        self.seconds_of_work = 0.0
+        self.seconds_of_work = self.seconds_an_episode = 0.0
         self.pool: Any = None
         self._most = min(threads or loky.cpu_count(), loky.cpu_count()) - 1
         self._starting: list[Future[None]] = []
@@ -72,11 +72,10 @@ class SharedEngine(Engine):
         super().__init__(physics, interface, workers.threads)
         self._interface, self._recipe = interface, b""
         self._workers = workers
-        self._seconds_an_episode = 0.0
 
     def run(self, circuit: Circuit, keys: Keys = (0.0,), noise_keys: Keys = ()) -> Outcome:
         episodes = circuit.population * len(keys)
-        worthwhile = int(episodes * self._seconds_an_episode / SECONDS_WORTH_A_WORKER)
+        worthwhile = int(episodes * self._workers.seconds_an_episode / SECONDS_WORTH_A_WORKER)
         count = min(worthwhile, 1 + self._workers.ready(worthwhile - 1, self._pack)) if worthwhile > 1 else 1
         by_trial = len(keys) > circuit.population
         size = max(len(keys), circuit.population)
@@ -109,7 +108,7 @@ class SharedEngine(Engine):
             raise self.physics.failure()
         seconds = time.perf_counter() - began
         self._workers.seconds_of_work += seconds
-        self._seconds_an_episode = seconds / outcome.scores.size
+        self._workers.seconds_an_episode = seconds / outcome.scores.size
         return outcome
 
     def _pack(self) -> bytes:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, reduce
 
 import numpy as np
@@ -16,6 +16,7 @@ from ..engine.episode import Episode
 from ..engine.physics.choose import physics_of
 from ..experiment.scenario import Scenario
 from ..robot.external import ExternalTask
+from ..robot.reality import Reality
 from ..robot.task import Body, Robot, blaming
 from ..robot.watch import watched
 lazy from ..engine.workers import SharedEngine, Workers
@@ -37,7 +38,12 @@ class Evaluator:
     """A random task has three separate streams of trials: to train on, to choose a champion, and to report."""
 
     def __init__(
-        self, scenario: Scenario, robot: Body, interface: Interface, threads: int | None = None
+        self,
+        scenario: Scenario,
+        robot: Body,
+        interface: Interface,
+        threads: int | None = None,
+        workers: Workers | None = None,
     ) -> None:
         self.scenario, self.robot = scenario, robot
         self.is_random = robot.random or scenario.reality.is_random
@@ -45,6 +51,7 @@ class Evaluator:
         self._training_trials = robot.trials * (scenario.reality.trials if self.is_random else 1)
         self._interface, self._threads = interface, threads
         self._engines: list[Engine] = []
+        self._given_workers = workers
         self.physics = self._engine(robot).physics
 
     def on(self, stand_in: Body) -> Evaluator:
@@ -52,6 +59,13 @@ class Evaluator:
         other = Evaluator(self.scenario, stand_in, self._interface, self._threads)
         other.work = self.work
         return other
+
+    def under(self, reality: Reality) -> Evaluator:
+        """The same robot under other disturbances, on the same worker processes."""
+        workers = None if self.physics.is_compiled else self._workers
+        return Evaluator(
+            replace(self.scenario, reality=reality), self.robot, self._interface, self._threads, workers
+        )
 
     def train(self, circuit: Circuit, epoch: int) -> Scores:
         """Each individual's fitness. All of one epoch face the same trials."""
@@ -131,7 +145,7 @@ class Evaluator:
 
     @cached_property
     def _workers(self) -> Workers:
-        return Workers(self._threads)
+        return self._given_workers or Workers(self._threads)
 
     def _worst_body(self, circuit: Circuit, stream: int, epoch: int = 0) -> Scores:
         return reduce(

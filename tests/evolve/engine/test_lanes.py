@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from evoflash import api
 from evoflash.evolve.engine.engine import Engine
 from evoflash.evolve.engine.episode import Episode
 
@@ -71,3 +72,14 @@ def test_a_lane_that_diverges_gets_no_score_and_harms_no_other(tmp_path):
     found = scores(fast, circuit).scores
     assert np.isnan(found[1]).all()
     assert np.array_equal(found[[0, 2]], np.repeat(scores(fast, circuit.individual(0)).scores, 2, axis=0))
+
+
+@pytest.mark.parametrize("goal", ["forward", "steer"])
+@pytest.mark.parametrize("body", ["spider", "snake", "hexapod", "rover", "starter"])
+def test_a_champion_scores_within_a_tenth_of_its_fitness_in_mujoco(body, goal, tmp_path):
+    file = api.init(tmp_path, body=True)[1] if body == "starter" else EXAMPLES / body / "body.toml"
+    evolution = evolution_of(str(file), {"trials": 1}, goal=goal, seconds=3.0, evaluations=992)
+    evolution.finish()
+    champion = evolution.champion()
+    assert champion.fitness > (0.3 if goal == "forward" else 0.55)
+    assert evolution.fast_fitness(champion.circuit) == pytest.approx(champion.fitness, rel=0.1)
