@@ -15,7 +15,7 @@ from ...circuit.channels import COMMAND, PAUSE, Channel, Interface
 from ..genomes.vector import Genes, Reals, VectorSpace
 from .base import VectorFamily
 
-RAMP_SECONDS = 0.4  # for a command to go from 0 to its top
+RAMP_SECONDS = 0.4  # for a command, or the effort, to go from 0 to its top
 FULL_EFFORT_GAIN = 5  # from a fifth of a top command on, the feet lift fully
 COUPLING = 1.0  # turns a second, when an oscillator is a quarter of a turn from its place
 OCTAVES = (-2.0, 1.25)  # that the tempo may lie from `frequency`
@@ -56,61 +56,34 @@ class Cpg(VectorFamily):
         return VectorSpace(blocks, step_size=0.4, population=32)
 
     def write(self, builder: Builder, genes: dict[str, Reals]) -> Signal:
-        inputs, count = builder.inputs(UNIT_BITS), len(builder.interface.outputs)
-        awake, effort, commands, sizes = self._ramps(builder, inputs)
-        pace, stance, drive = awake, awake, effort
-        if commands and sizes:
+        inputs, outputs = builder.inputs(UNIT_BITS), builder.interface.outputs
+        ramp = self._ramp(builder, _wanted(builder, inputs))
+        pace = stance = awake = builder.select("awake", ramp, [0])
+        drive = effort = builder.select("effort", ramp, [1])
+        if "trim" in genes:
+            commands = builder.select("commands", ramp, np.arange(2, ramp.size))
+            sizes = _sizes(builder, "sizes", commands)
             trimmed = _trimmed(builder, effort, commands, sizes, genes["trim"])
             pace = builder.join("pace", awake, sizes)
             stance, drive = builder.join("stance", awake, trimmed), builder.join("drive", effort, trimmed)
-        felt = _felt(builder, inputs, effort, genes["sense"]) if "sense" in genes else None
-        shifts = _linear(builder, "shift", felt, genes["shift"]) if felt else None
-        waves = self._oscillate(builder, _linear(builder, "tempo", pace, genes["tempo"], *OCTAVES), shifts)
-        sizes = _linear(builder, "swing", drive, genes["swing"].reshape(-1, 2 * count, drive.size))
-        swings = builder.rescale(
-            "swings", builder.combine("parts", "multiply", sizes, waves), UNIT_BITS, -4, 4
-        )
-        halves = (
-            builder.select(f"swing_{half}", swings, np.arange(count) + half * count) for half in range(2)
-        )
-        weights = genes["middle"]
-        if felt:
+        shifts, weights = None, genes["middle"]
+        if "sense" in genes:
+            felt = _felt(builder, inputs, effort, genes["sense"])
+            shifts = _linear(builder, "shift", felt, genes["shift"])
             stance = builder.join("stance_and_felt", stance, felt)
             weights = np.concatenate([weights, genes["correct"]], axis=2)
-        rest = [
-            (2 * own.safe - own.low - own.high) / (own.high - own.low) for own in builder.interface.outputs
-        ]
+        waves = self._oscillate(builder, _linear(builder, "tempo", pace, genes["tempo"], *OCTAVES), shifts)
+        rest = [(2 * own.safe - own.low - own.high) / (own.high - own.low) for own in outputs]
         middle = _linear(builder, "middle", stance, weights, bias=np.array([rest]))
-        return builder.combine("pose", "add", middle, builder.combine("stride", "add", *halves))
+        return builder.combine("pose", "add", middle, _stride(builder, drive, waves, genes["swing"]))
 
-    def _ramps(self, builder: Builder, inputs: Signal) -> tuple[Signal, Signal, Signal | None, Signal | None]:
-        """How far it has woken, how far it strides, and the commands and their sizes. All rise gently from 0."""
-        interface = builder.interface
-        go = one = builder.constant("one", [[1.0]], limit=1)
-        for place in (place for place, own in enumerate(interface.inputs) if own.name == PAUSE):
-            go = builder.combine("go", "subtract", one, builder.select("pause", inputs, [place]))
-        wanted = builder.join("wanted", one, go)
-        if places := _commands(interface):
-            wanted = builder.join("wanted_too", wanted, builder.select("given", inputs, places))
-        last, most = (
-            builder.delay("last_ramp", "ramp", wanted.size),
-            max(self._period / RAMP_SECONDS, 2**-UNIT_BITS),
-        )
-        rise = builder.rescale(
-            "rise", builder.combine("gap", "subtract", wanted, last), UNIT_BITS, -most, most
-        )
-        ramp = builder.rescale("ramp", builder.combine("risen", "add", last, rise), UNIT_BITS, -1, 1)
-        awake, effort = builder.select("awake", ramp, [0]), builder.select("going", ramp, [1])
-        if not places:
-            return awake, effort, None, None
-        commands = builder.select("commands", ramp, np.arange(2, ramp.size))
-        sizes = builder.activate("sizes", commands, "abs")._replace(peak=commands.peak)
-        sizes = builder.rescale("command_sizes", sizes, UNIT_BITS, 0, 1)
-        asked = builder.dense(
-            "asked", sizes, np.full((1, 1, len(places)), FULL_EFFORT_GAIN), limit=FULL_EFFORT_GAIN
-        )
-        effort = builder.combine("effort", "min", effort, builder.rescale("urge", asked, UNIT_BITS, 0, 1))
-        return awake, effort, commands, sizes
+    def _ramp(self, builder: Builder, wanted: Signal) -> Signal:
+        """Follows `wanted` from 0, at a limited rate."""
+        last = builder.delay("last_ramp", "ramp", wanted.size)
+        most = max(self._period / RAMP_SECONDS, 2**-UNIT_BITS)
+        gap = builder.combine("gap", "subtract", wanted, last)
+        rise = builder.rescale("rise", gap, UNIT_BITS, -min(most, 2), min(most, 2))
+        return builder.rescale("ramp", builder.combine("risen", "add", last, rise), UNIT_BITS, -1, 1)
 
     def _oscillate(self, builder: Builder, octaves: Signal, shifts: Signal | None) -> Signal:
         """The sine of each output's phase, and then each cosine. The pacemaker's phase is the first."""
@@ -170,6 +143,32 @@ def _linear(
     return builder.rescale(
         name, builder.dense(f"{name}_sum", source, weights, bias, limit=_LIMIT), UNIT_BITS, low, high
     )
+
+
+def _sizes(builder: Builder, name: str, commands: Signal) -> Signal:
+    return builder.rescale(name, builder.activate(f"{name}_unbounded", commands, "abs"), UNIT_BITS, 0, 1)
+
+
+def _wanted(builder: Builder, inputs: Signal) -> Signal:
+    """1 for the stance, then the effort of the stride, then the commands."""
+    effort = one = builder.constant("one", [[1.0]], limit=1)
+    for place in (place for place, own in enumerate(builder.interface.inputs) if own.name == PAUSE):
+        effort = builder.combine("go", "subtract", one, builder.select("pause", inputs, [place]))
+    if not (places := _commands(builder.interface)):
+        return builder.join("wanted", one, effort)
+    given, gains = builder.select("given", inputs, places), np.full((1, 1, len(places)), FULL_EFFORT_GAIN)
+    asked = builder.dense("asked", _sizes(builder, "given_sizes", given), gains, limit=FULL_EFFORT_GAIN)
+    effort = builder.combine("wanted_effort", "min", effort, builder.rescale("urge", asked, UNIT_BITS, 0, 1))
+    return builder.join("wanted", builder.join("stance_and_effort", one, effort), given)
+
+
+def _stride(builder: Builder, drive: Signal, waves: Signal, weights: Reals) -> Signal:
+    """For each output, its share of its sine plus its share of its cosine."""
+    shares = _linear(builder, "swing", drive, weights.reshape(-1, waves.size, drive.size))
+    swings = builder.rescale("swings", builder.combine("parts", "multiply", shares, waves), UNIT_BITS, -4, 4)
+    sines, cosines = np.split(np.arange(waves.size), 2)
+    halves = builder.select("by_sine", swings, sines), builder.select("by_cosine", swings, cosines)
+    return builder.combine("stride", "add", *halves)
 
 
 def _trimmed(builder: Builder, effort: Signal, commands: Signal, sizes: Signal, weights: Reals) -> Signal:

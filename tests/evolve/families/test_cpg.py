@@ -43,11 +43,11 @@ def test_no_genome_can_overflow(sensors, period):
     assert len(prove(circuit, any_genome=True)) == len(circuit.operations) + 1
 
 
-def test_a_gait_starts_gently_from_rest():
-    outputs = held(circuit_of(COMMANDS, 1.0), [2047, -2047], 200)
+@pytest.mark.parametrize("waited", [0, 40, 47, 55])
+def test_a_gait_starts_gently_from_rest(waited):
+    outputs = Machine(circuit_of(COMMANDS)).run([[0, 0]] * waited + [[2047, -2047]] * 200)
     steps = np.abs(np.diff(np.vstack([REST, outputs]), axis=0)).max(axis=1)
-    assert steps[0] < 0.05 * 4094
-    assert steps[:3].max() < steps[50:].max()
+    assert steps[: waited + 3].max() < min(0.04 * 4094, steps[100:].max() / 2)
 
 
 def test_a_gait_neither_drifts_nor_dies_out_in_a_million_steps():
