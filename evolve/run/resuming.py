@@ -9,10 +9,11 @@ from ...circuit.circuit import Circuit
 from ...circuit.controller import Controller
 from ...common.errors import InputError
 from ..engine.preflight import refuse_unrepeatable_episodes
-from ..experiment.dotted_keys import flattened, in_effect, label
+from ..experiment.dotted_keys import Table, flattened, in_effect, label
 from ..experiment.experiment import Experiment
 from ..experiment.scenario import Scenario
 from ..robot.external import ExternalTask
+from ..robot.reality import Reality
 from ..robot.task import Robot
 from ..user_files.source_code import first_change
 from .behaviour import behaviour_of, difference, difference_in_probes
@@ -74,9 +75,9 @@ def _stored_experiment(experiment: Experiment, checkpoint: Checkpoint) -> tuple[
     changes = [f"{BUDGET} was {old[BUDGET]}, now {budget}"] if budget < old[BUDGET] else []
     for key in sorted(ever_written - {BUDGET}):
         if key not in written:
-            changes.append(f"{key} was {old.get(key)!r}, now taken out")
+            changes.append(f"{key} was {_setting(old, key)}, now taken out")
         elif effective.get(key) != new_effective.get(key):
-            changes.append(f"{key} was {old.get(key)!r}, now {new.get(key)!r}")
+            changes.append(f"{key} was {_setting(old, key)}, now {_setting(new, key)}")
     if changes:
         raise _ChangedError("; ".join(changes))
     if checkpoint.behaviour and (
@@ -96,6 +97,18 @@ def _stored_experiment(experiment: Experiment, checkpoint: Checkpoint) -> tuple[
     own = {key: "unset" if value is None else value for key, value in kept.items() if key not in written}
     notes = [f"the run keeps the settings that it began with: {label(own)}"] if own else []
     return replace(stored, evaluations=budget, written=written), notes
+
+
+def _setting(flat: Table, key: str) -> str:
+    """A disturbance that is off may not be stored, and one number may stand for all channels."""
+    table, _, rest = key.partition(".")
+    name, value = rest.partition(".")[0], flat.get(key)
+    if value is None and table == "reality":
+        has_channels = rest == name and any(own.startswith(f"{key}.") for own in flat)
+        if has_channels:
+            return "set for single channels"
+        value = flat.get(f"reality.{name}", getattr(Reality(), name, 0) or 0)
+    return "unset" if value is None else repr(value)
 
 
 def _check_behaviour(

@@ -215,5 +215,6 @@ def test_advice_yields_to_a_zero_even_once_stored(tmp_path):
     resumed = evolve(tables, tmp_path / "out", [*plain, "search.evaluations=4"])
     assert "delay_jitter" not in resumed.controller.experiment["reality"]
     assert not load_experiment(resumed.controller.experiment).scenario.reality.is_random
-    with pytest.raises(InputError, match="delay_jitter was None, now 1"):
-        evolve(tables, tmp_path / "out", [*plain, "reality.delay_jitter=1"])
+    for key, was in (("delay_jitter", 0), ("vary_params.other", 0), ("sensor_bits.angle", 16)):
+        with pytest.raises(InputError, match=f"{key} was {was}, now 1"):
+            evolve(tables, tmp_path / "out", [*plain, f"reality.{key}=1"])
