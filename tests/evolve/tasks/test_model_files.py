@@ -244,7 +244,12 @@ def test_meshes_with_one_name_stay_apart_and_keep_their_place_and_scale(write, t
 
 
 @pytest.mark.parametrize(
-    ("name", "line"), [("trunk.stl", "  vertex {} {} {}\r\n"), ("trunk.obj", "v {} {} {}\nvn 0 0 -1\n")]
+    ("name", "line"),
+    [
+        ("trunk.stl", "  vertex {} {} {}\r\n"),
+        ("trunk.obj", "v {} {} {}\nvn 0 0 -1\n"),
+        ("pieces.obj", "o piece\nv {} {} {}\n"),  # MuJoCo's own reader takes only the first object's faces
+    ],
 )
 def test_a_mesh_may_be_text(write, name, line):
     path = write(robot(shape=f'<mesh filename="{name}"/>'), "r.urdf")
