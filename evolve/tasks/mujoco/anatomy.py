@@ -86,12 +86,17 @@ def own_geoms(model: Any, trunk: int) -> NDArray[np.bool_]:
     return np.asarray(model.body_rootid[model.geom_bodyid] == model.body_rootid[trunk])
 
 
-def floor_plane(model: Any, data: Any, trunk: int) -> tuple[NDArray[np.float64], float] | None:
-    """The normal and the height along it, if all that the robot touches at rest is one plane."""
+def touched_geoms(model: Any, data: Any, trunk: int) -> NDArray[np.int32]:
+    """Those of its surroundings."""
     ours = own_geoms(model, trunk)
     ends = data.contact.geom[(data.contact.geom >= 0).all(axis=1)]
     touched = np.unique(ends[ours[ends].sum(axis=1) == 1])
-    if len(ground := touched[~ours[touched]]) != 1 or model.geom_type[ground[0]] != _PLANE:
+    return np.asarray(touched[~ours[touched]])
+
+
+def floor_plane(model: Any, data: Any, trunk: int) -> tuple[NDArray[np.float64], float] | None:
+    """The normal and the height along it, if all that the robot touches at rest is one plane."""
+    if len(ground := touched_geoms(model, data, trunk)) != 1 or model.geom_type[ground[0]] != _PLANE:
         return None
     normal = data.geom_xmat[ground[0]].reshape(3, 3)[:, 2].copy()
     return normal, float(normal @ data.geom_xpos[ground[0]])

@@ -31,6 +31,7 @@ from .world import Params, Rig, World
 @dataclass(frozen=True, kw_only=True)
 class CentralRig(Rig):
     rules: Rules = field(repr=False, compare=False)
+    floor_level: float  # along the rules' normal
     commands: int  # how many of the controller's inputs come before the sensors
     sensors: Sequence[int] = field(repr=False, compare=False)
     rest: NDArray[np.float64] = field(repr=False, compare=False)  # each actuator's control
@@ -39,6 +40,9 @@ class CentralRig(Rig):
 
     def __call__(self) -> CentralWorld:
         return CentralWorld(self)
+
+    def height_of(self, point: NDArray[np.float64]) -> float:
+        return float(point @ self.rules.normal) - self.floor_level
 
     @property
     def readings(self) -> NDArray[np.intp]:

@@ -13,14 +13,14 @@ from ....common.errors import InputError
 from ...robot.channels import analog
 from ...robot.locomotion import Rules
 from .actuators import actuator_name, control_range, control_unit, moved_joints, resting_control
-from .anatomy import colliding_pairs, floor_plane, keyframe_of, posed, substeps_in, trunk_of
+from .anatomy import colliding_pairs, floor_plane, keyframe_of, posed, substeps_in, touched_geoms, trunk_of
 from .central import CentralRig, penetrating
 from .feedback import chosen_sensors, fit_sensors, sensor_channels
 from .source import add_floor_if_none, compile_spec, load_spec
 from .world import MujocoRobot, Params
 
 SERVO_FRAME = 0.02  # seconds between a hobby servo's pulses
-SETTLING_SECONDS = 0.5
+SETTLING_SECONDS, MOST_SETTLINGS = 0.5, 5
 FALLEN_SHARE = 0.5  # of the height at rest
 
 
@@ -66,11 +66,11 @@ def central_robot(path: Path, mission: Mission) -> MujocoRobot:
     sensors = chosen_sensors(model, trunk, mission.feedback, mission.sensors)
     readings = [channel for sensor in sensors for channel in sensor_channels(model, sensor)]
     commands = _commands(mission) if mission.goal == "steer" else [] if readings else [_pause()]
-    pairs, settled = colliding_pairs(model, trunk), _settled(model, keyframe, rest)
+    pairs, settled = colliding_pairs(model, trunk), _settled(model, keyframe, rest, trunk)
     leaning = penetrating(start, pairs)
     pairs[leaning[:, 0], leaning[:, 1]] = pairs[leaning[:, 1], leaning[:, 0]] = False
     steps = max(1, round(mission.seconds / period))
-    normal, least_height = _least_height(model, settled, trunk, mission.min_height)
+    normal, level, least_height = _least_height(model, settled, trunk, mission.min_height)
     axes = start.xmat[trunk].reshape(3, 3)
     if mission.goal != "forward" and abs(axes[2, 0]) > math.sqrt(0.5):
         raise InputError(
@@ -95,6 +95,7 @@ def central_robot(path: Path, mission: Mission) -> MujocoRobot:
             min_height=mission.min_height,
             actuators=np.array([actuators], np.intp),
             rules=Rules(mission.goal, period, steps, *tops, least_height, axes[2].tolist(), normal, ranges),
+            floor_level=level,
             commands=len(commands),
             sensors=sensors,
             rest=rest,
@@ -127,17 +128,23 @@ def _distinct(channels: Sequence[Channel]) -> list[Channel]:
     return list(named.values())
 
 
-def _settled(model: Any, keyframe: int | None, rest: Any) -> Any:
+def _settled(model: Any, keyframe: int | None, rest: Any, trunk: int) -> Any:
+    """A robot that is written high above its floor gets the time to land."""
     data = posed(model, keyframe)
     data.ctrl[model.actuator_ctrladr] = rest
-    mujoco.mj_step(model, data, math.ceil(SETTLING_SECONDS / model.opt.timestep))
+    for _ in range(MOST_SETTLINGS):
+        mujoco.mj_step(model, data, math.ceil(SETTLING_SECONDS / model.opt.timestep))
+        if touched_geoms(model, data, trunk).size:
+            break
     return data
 
 
-def _least_height(model: Any, settled: Any, trunk: int, asked: float | None) -> tuple[list[float], float]:
-    """The floor's normal, and how low the centre of mass may get along it. Uneven ground has no such default."""
+def _least_height(
+    model: Any, settled: Any, trunk: int, asked: float | None
+) -> tuple[list[float], float, float]:
+    """The floor's normal and level, and how low the centre of mass may get. Uneven ground has no such default."""
     if (floor := floor_plane(model, settled, trunk)) is None:
-        return [0.0, 0.0, 1.0], -math.inf if asked is None else asked
+        return [0.0, 0.0, 1.0], 0.0, -math.inf if asked is None else asked
     normal, level = floor
     standing = normal @ settled.subtree_com[model.body_rootid[trunk]] - level
-    return normal.tolist(), level + (FALLEN_SHARE * standing if asked is None else asked)
+    return normal.tolist(), level, level + (FALLEN_SHARE * standing if asked is None else asked)

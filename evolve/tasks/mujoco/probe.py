@@ -31,7 +31,7 @@ def _fault_of_a_start(rig: Rig, world: World, key: int) -> str | None:
     world.reset(key, Params())
     if warning := _warning(world.data):
         return warning
-    model, height = world.model, float(world.centre[2])
+    model, height = world.model, rig.height_of(world.centre)
     own = model.body_rootid == model.body_rootid[world.root]
     carriers = _carriers(rig, world.data)
     if not carriers:

@@ -45,6 +45,10 @@ class Rig(ABC):
     @abstractmethod
     def __call__(self) -> World: ...
 
+    def height_of(self, point: NDArray[np.float64]) -> float:
+        """As `min_height` counts it."""
+        return float(point[2])
+
     @property
     def controls(self) -> NDArray[np.intp]:
         """Where each actuator's first input lies in `ctrl`."""

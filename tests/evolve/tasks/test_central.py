@@ -1,6 +1,7 @@
 """A model under one central controller: its channels, and how its episodes end."""
 
 import math
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -158,3 +159,26 @@ def test_the_defaults_vary_the_body_and_yield_to_the_user():
     assert default.family_name == "cpg"
     assert default.scenario.reality.vary_params.keys() == {"mass", "friction", "strength"}
     assert (default.scenario.reality.delay_jitter, own.scenario.reality.is_random) == (1, False)
+
+
+def rewritten(file, *changes):
+    text = Path(file).read_text()
+    for old, new in changes:
+        assert old in text
+        text = text.replace(old, new)
+    Path(file).write_text(text)
+    return file
+
+
+@pytest.mark.parametrize("level", [-1, 1])
+def test_the_least_height_counts_from_the_floor(level, tmp_path):
+    moved = ('size="0 0 1"', f'size="0 0 1" pos="0 0 {level}"'), ('"0 0 0.02"', f'"0 0 {level + 0.02}"')
+    file = rewritten(crawler(tmp_path), *moved)
+    assert robot_of(file, min_height=0.01).rig.rules.least_height == pytest.approx(level + 0.01)
+    with pytest.raises(InputError, match=r"starts at a height of 0\.02 m, below task\.min_height"):
+        robot_of(file, min_height=0.5)
+
+
+def test_a_body_that_is_dropped_from_high_up_has_a_least_height_too(tmp_path):
+    file = rewritten(crawler(tmp_path), ('"0 0 0.02"', '"0 0 2"'))
+    assert robot_of(file).rig.rules.least_height == pytest.approx(0.01, abs=0.002)
