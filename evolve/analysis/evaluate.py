@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
 
 from ...circuit.controller import Controller, ControllerLike, as_controller
 from ...common.errors import InputError
@@ -38,9 +39,14 @@ def evaluator_of(
         ("sensors", controller.interface.sensors, robot.sensors),
         ("actuators", controller.interface.actuators, robot.actuators),
     ):
-        if [channel.meaning for channel in own] != [channel.meaning for channel in offered]:
-            raise InputError(
-                f"the controller's {kind} ({', '.join(channel.name for channel in own)}) differ "
-                f"in name, range or scale from the task's ({', '.join(channel.name for channel in offered)})"
-            )
+        has, needs = (", ".join(channel.name for channel in channels) for channels in (own, offered))
+        for ours, theirs in zip_longest(
+            *([each.meaning for each in channels] for channels in (own, offered))
+        ):
+            if ours != theirs:
+                if has == needs:  # the names alone would show no difference
+                    has, needs = ours, theirs
+                raise InputError(
+                    f"the controller's {kind} ({has}) differ in name, range or scale from the task's ({needs})"
+                )
     return Evaluator(scenario, robot, controller.interface, threads)

@@ -159,6 +159,10 @@ def load_experiment(source: ExperimentLike, overrides: Sequence[str] = ()) -> Ex
         return _overridden_experiment(source, overrides, Path.cwd(), Path.cwd())
     tables = read_tables(source)
     with naming_the_file(source, overrides):
+        if "parts" in tables and "task" not in tables:
+            raise InputError(
+                "this is a body file; name it as task.file in an experiment, as `init --body` shows"
+            )
         home = Path(source).resolve().parent
         folder = Path.cwd() if "task.name" in set_by(overrides) else home
         return _overridden_experiment(tables, overrides, home, folder)

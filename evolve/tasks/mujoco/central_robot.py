@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import mujoco
 import numpy as np
@@ -15,8 +15,10 @@ from ...robot.locomotion import Rules
 from .actuators import actuator_name, control_range, control_unit, moved_joints, resting_control
 from .anatomy import colliding_pairs, floor_plane, keyframe_of, posed, substeps_in, touched_geoms, trunk_of
 from .central import CentralRig, penetrating
+from .doubts import doubts_about
 from .feedback import chosen_sensors, fit_sensors, sensor_channels
-from .source import add_floor_if_none, compile_spec, load_spec
+from .probe import require_a_scorable_body
+from .source import add_floor_if_none, compile_spec, load_spec, say_once
 from .world import MujocoRobot, Params
 
 SERVO_FRAME = 0.02  # seconds between a hobby servo's pulses
@@ -79,7 +81,7 @@ def central_robot(path: Path, mission: Mission) -> MujocoRobot:
         )
     ranges = [own.scale * (own.high - own.low) for own in outputs]
     tops = mission.top_speed, mission.top_turn
-    return MujocoRobot(
+    robot = MujocoRobot(
         sensors=_distinct([*commands, *readings]),
         actuators=_distinct(outputs),
         period=period,
@@ -103,6 +105,10 @@ def central_robot(path: Path, mission: Mission) -> MujocoRobot:
             leaning=tuple(leaning[:1].ravel().tolist()),
         ),
     )
+    require_a_scorable_body(robot.rig)
+    for doubt in doubts_about(cast(CentralRig, robot.rig), settled):
+        say_once(f"note: {path}: {doubt}")
+    return robot
 
 
 def _commands(mission: Mission) -> list[Channel]:

@@ -34,7 +34,7 @@ def load_spec(path: Path) -> Any:
     with reporting(str(path)):
         spec, notes = _load_body(path) if _is_a_body_file(path) else _load_xml(path)
     for note in notes:
-        _say_once(f"note: {path}: {note}")
+        say_once(f"note: {path}: {note}")
     return spec
 
 
@@ -146,7 +146,7 @@ def reporting(where: str) -> Iterator[None]:
     except (ValueError, mujoco.FatalError) as error:
         raise InputError(f"MuJoCo cannot load {where}: {' '.join(str(error).split())}") from error
     for warning in caught:
-        _say_once(f"MuJoCo warns of {where}: {' '.join(warning.split())}")
+        say_once(f"MuJoCo warns of {where}: {' '.join(warning.split())}")
 
 
 @contextmanager
@@ -163,7 +163,7 @@ def _catching_warnings() -> Iterator[list[str]]:
 
 
 @cache
-def _say_once(message: str) -> None:
+def say_once(message: str) -> None:
     """A command compiles its model several times, and so does each of its workers."""
     if multiprocessing.parent_process() is None:
         logging.getLogger("evoflash").warning(message)

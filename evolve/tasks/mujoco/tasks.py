@@ -165,7 +165,6 @@ class CentralFile(MujocoFile):
 
     def robot(self) -> MujocoRobot:
         if self._robot is None:
-            robot = central_robot(self._path, Mission(**{key: getattr(self, key) for key in Mission._fields}))
-            require_a_scorable_body(robot.rig)
-            self._robot = robot
+            mission = Mission(**{key: getattr(self, key) for key in Mission._fields})
+            self._robot = central_robot(self._path, mission)
         return self._robot

@@ -182,3 +182,43 @@ def test_the_least_height_counts_from_the_floor(level, tmp_path):
 def test_a_body_that_is_dropped_from_high_up_has_a_least_height_too(tmp_path):
     file = rewritten(crawler(tmp_path), ('"0 0 0.02"', '"0 0 2"'))
     assert robot_of(file).rig.rules.least_height == pytest.approx(0.01, abs=0.002)
+
+
+RAIL = '<joint type="slide" axis="1 0 0"/>'
+PLANAR = f'{RAIL}<joint type="slide" axis="0 0 1"/><joint axis="0 1 0"/>'
+
+
+@pytest.mark.parametrize(
+    ("changes", "note"),
+    [
+        ([], None),
+        ([("<freejoint/>", PLANAR)], "do not let it turn"),
+        ([("<freejoint/>", f'{PLANAR}<joint axis="0 0 1"/>')], None),
+        (
+            [("<freejoint/>", f'{RAIL}<joint axis="0 0 1"/>'), ("0 0 0.02", "0 0 1")],
+            "does not touch the floor",
+        ),
+        ([('kp="2"', 'kp="2" ctrlrange="-57 57"')], "a ctrlrange is in radians"),
+        (
+            [
+                ('range="-1 1"', ""),
+                ('position joint="waist" kp="2"', 'velocity joint="waist" kv="0.1"'),
+                ("</actuator>", '</actuator><sensor><jointpos joint="waist"/></sensor>'),
+            ],
+            "no further than half a turn",
+        ),
+    ],
+)
+def test_a_likely_mistake_in_a_model_gets_a_note(changes, note, tmp_path, caplog):
+    robot_of(rewritten(crawler(tmp_path), *changes), goal="steer")
+    assert [note in message for message in caplog.messages] == ([True] if note else [])
+
+
+def test_a_body_file_is_not_taken_for_an_experiment():
+    with pytest.raises(InputError, match=r"this is a body file; name it as task\.file"):
+        load_experiment(SPIDER)
+
+
+def test_other_tops_than_the_controller_s_are_refused_with_the_channel():
+    with pytest.raises(InputError, match=r"\(command_turn .*scale .* from the task's \(command_turn .*scale"):
+        api.evaluate(EXAMPLES / "spider/controller.json", ["task.top_turn=0.5"])
