@@ -91,6 +91,9 @@ def sensor_channels(model: Any, sensor: int) -> list[Channel]:
         word = "speed" if kind == _SPEED else "angle" if is_hinge else "position"
         name = name or f"{joint_name(model, joint)}_{word}"
         unit = ("rad" if is_hinge else "m") + "/s" * (kind == _SPEED)
+        if kind == _SPEED and not model.sensor_cutoff[sensor]:
+            high = max(high, _top_speed(model, joint))
+            low = -high
         if kind == _ANGLE and not reach:
             low, high = joint_range(model, joint) or ((-math.pi, math.pi) if is_hinge else (0, 0))
     name = name or {_GYRO: "gyro", _ACCELEROMETER: "accel"}.get(kind, f"sensor_{sensor}")
@@ -120,6 +123,14 @@ def joint_range(model: Any, joint: int) -> tuple[float, float] | None:
             low, high = sorted(end / gear_of(model, servo) for end in control_range(model, servo))
             return low, high
     return None
+
+
+def _top_speed(model: Any, joint: int) -> float:
+    """The most that a velocity actuator can ask of it."""
+    motors = (own for own in drivers_of(model, joint) if servo_kind(model, own) == "velocity")
+    return max(
+        (abs(end / gear_of(model, own)) for own in motors for end in control_range(model, own)), default=0.0
+    )
 
 
 def _of_kinds(model: Any, trunk: int, *kinds: int) -> list[int]:

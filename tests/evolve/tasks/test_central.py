@@ -222,3 +222,8 @@ def test_a_body_file_is_not_taken_for_an_experiment():
 def test_other_tops_than_the_controller_s_are_refused_with_the_channel():
     with pytest.raises(InputError, match=r"\(command_turn .*scale .* from the task's \(command_turn .*scale"):
         api.evaluate(EXAMPLES / "spider/controller.json", ["task.top_turn=0.5"])
+
+
+def test_an_encoder_reads_all_the_speed_of_a_quick_motor(tmp_path):
+    file = crawler(tmp_path, "", '<velocity joint="waist" kv="0.1" ctrlrange="-80 100"/>')
+    assert spans(robot_of(file).sensors) == {"waist_speed": (-100, 100, "rad/s")}
