@@ -9,6 +9,7 @@ from typing import Any
 from ...common.errors import InputError
 
 Table = dict[str, Any]
+_SPREADS = "reality.vary_"
 
 
 def overridden(data: Mapping[str, Any], overrides: Sequence[str]) -> Table:
@@ -24,27 +25,40 @@ def overridden(data: Mapping[str, Any], overrides: Sequence[str]) -> Table:
 
 def set_by(overrides: Sequence[str]) -> Table:
     """The dotted keys that overrides set, with their values."""
-    return flattened(overridden({}, overrides))
+    return as_written(overridden({}, overrides))
 
 
-def flattened(data: Mapping[str, Any], prefix: str = "") -> Table:
+def flattened(data: Mapping[str, Any], prefix: str = "", keeps_no_spreads: bool = False) -> Table:
     """Nested tables as dotted keys."""
     flat: Table = {}
     for key, value in data.items():
-        flat |= flattened(value, f"{prefix}{key}.") if isinstance(value, Mapping) else {prefix + key: value}
+        name = prefix + key
+        is_kept = keeps_no_spreads and name.startswith(_SPREADS) and value == {}
+        is_table = isinstance(value, Mapping) and not is_kept
+        flat |= flattened(value, f"{name}.", keeps_no_spreads) if is_table else {name: value}
     return flat
+
+
+def as_written(data: Mapping[str, Any]) -> Table:
+    """A user's tables as dotted keys. An empty table of spreads is a value, which turns the task's own off."""
+    return flattened(data, keeps_no_spreads=True)
+
+
+def below(flat: Table, key: str) -> Table:
+    """The entries of the table that `key` names."""
+    return {own.removeprefix(f"{key}."): value for own, value in flat.items() if own.startswith(f"{key}.")}
 
 
 def in_effect(flat: Table) -> Table:
     """Less the spreads of 0, which act as if they were not written."""
-    return {key: value for key, value in flat.items() if value or not key.startswith("reality.vary_")}
+    return {key: value for key, value in flat.items() if value or not key.startswith(_SPREADS)}
 
 
 def nested(flat: Table) -> Table:
     """Dotted keys as nested tables."""
     result: Table = {}
     for key, value in flat.items():
-        _put(result, key, value)
+        _put(result, key, copy.deepcopy(value))  # a later key may be put into it
     return result
 
 

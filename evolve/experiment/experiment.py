@@ -20,7 +20,7 @@ from ..search.base import Algorithm
 from ..user_files.modules import importing_beside
 from ..user_files.source_code import bare_sources
 from .catalogue import ALGORITHMS, FAMILIES, look_up
-from .dotted_keys import Table, flattened, overridden, set_by
+from .dotted_keys import Table, as_written, flattened, overridden, set_by
 from .scenario import Scenario, Tables
 from .user_classes import file_and_class, load_class, names_a_file
 from .warm_start import START_KEYS, WarmStart
@@ -69,7 +69,7 @@ class Experiment:
         others = ["algorithm", "evaluations", *START_KEYS]
         algorithm = validate(algorithm_class, {**defaults, **search}, "search", beside=others)
         budget = validate(_Budget, search, "search", beside=set(search) - {"evaluations"}).evaluations
-        written = [key for key, value in flattened(data).items() if value is not None]
+        written = [key for key, value in as_written(data).items() if value is not None]
         written += [f"search.{key}" for key in START_KEYS if start]  # the start's content is the user's too
         sources = {
             part: bare_sources(files, (folder or Path()).resolve()) for part, files in own_code.items()

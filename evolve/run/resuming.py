@@ -9,7 +9,7 @@ from ...circuit.circuit import Circuit
 from ...circuit.controller import Controller
 from ...common.errors import InputError
 from ..engine.preflight import refuse_unrepeatable_episodes
-from ..experiment.dotted_keys import Table, flattened, in_effect, label
+from ..experiment.dotted_keys import Table, below, flattened, in_effect, label
 from ..experiment.experiment import Experiment
 from ..experiment.scenario import Scenario
 from ..robot.external import ExternalTask
@@ -76,7 +76,9 @@ def _stored_experiment(experiment: Experiment, checkpoint: Checkpoint) -> tuple[
     for key in sorted(ever_written - {BUDGET}):
         if key not in written:
             changes.append(f"{key} was {_setting(old, key)}, now taken out")
-        elif effective.get(key) != new_effective.get(key):
+        elif effective.get(key) != new_effective.get(key) or below(effective, key) != below(
+            new_effective, key
+        ):
             changes.append(f"{key} was {_setting(old, key)}, now {_setting(new, key)}")
     if changes:
         raise _ChangedError("; ".join(changes))
@@ -101,13 +103,10 @@ def _stored_experiment(experiment: Experiment, checkpoint: Checkpoint) -> tuple[
 
 def _setting(flat: Table, key: str) -> str:
     """A disturbance that is off may not be stored, and one number may stand for all channels."""
-    table, _, rest = key.partition(".")
-    name, value = rest.partition(".")[0], flat.get(key)
+    value, (table, name, *part) = below(flat, key) or flat.get(key), f"{key}.".split(".")
     if value is None and table == "reality":
-        has_channels = rest == name and any(own.startswith(f"{key}.") for own in flat)
-        if has_channels:
-            return "set for single channels"
-        value = flat.get(f"reality.{name}", getattr(Reality(), name, 0) or 0)
+        value = flat.get(f"reality.{name}", getattr(Reality(), name, None))
+        value = 0 if value == {} and any(part) else value
     return "unset" if value is None else repr(value)
 
 

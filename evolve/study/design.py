@@ -19,6 +19,7 @@ from ...common.schema import Options, validate
 from ...common.toml_files import naming_the_file, read_tables
 from ..experiment.dotted_keys import (
     Table,
+    as_written,
     flattened,
     label,
     nested,
@@ -127,7 +128,7 @@ def _study(
     if "seed" in data:
         raise InputError("a study takes no seed: `seeds = 30` runs each case on seeds 1 to 30")
     file = validate(_File, data, beside=_TABLES)
-    base = flattened({name: data[name] for name in _TABLES if name in data})
+    base = as_written({name: data[name] for name in _TABLES if name in data})
     cells = list(_cells(file, base))
     for key in set_by(overrides):
         if any(key in settings for settings, _ in cells):
@@ -226,7 +227,7 @@ def _cells(file: _File, base: Table) -> Iterator[tuple[Table, _Grid]]:
             settings = dict(zip(axes, values, strict=True))
             for number, special in enumerate(file.case, 1):
                 if _matches(base | settings, _alternatives(special.when)):
-                    settings |= flattened(special.set)
+                    settings |= as_written(special.set)
                     unused.pop(number, None)
             yield settings, options
     for number, special in unused.items():
@@ -234,7 +235,7 @@ def _cells(file: _File, base: Table) -> Iterator[tuple[Table, _Grid]]:
 
 
 def _alternatives(table: Table) -> dict[str, list[Any]]:
-    axes = {key: value if isinstance(value, list) else [value] for key, value in flattened(table).items()}
+    axes = {key: value if isinstance(value, list) else [value] for key, value in as_written(table).items()}
     for key, values in axes.items():
         if not values:
             raise InputError(f"{key} has an empty list of values")

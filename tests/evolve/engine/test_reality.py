@@ -218,3 +218,6 @@ def test_advice_yields_to_a_zero_even_once_stored(tmp_path):
     for key, was in (("delay_jitter", 0), ("vary_params.other", 0), ("sensor_bits.angle", 16)):
         with pytest.raises(InputError, match=f"{key} was {was}, now 1"):
             evolve(tables, tmp_path / "out", [*plain, f"reality.{key}=1"])
+    evolve(tables, tmp_path / "varied")
+    with pytest.raises(InputError, match=r"vary_params was \{'reward_per_radian': 0.1\}, now \{\}"):
+        evolve(tables, tmp_path / "varied", ["reality.vary_params={}"])

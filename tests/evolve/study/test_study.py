@@ -237,3 +237,17 @@ def test_a_study_outlives_a_table_that_a_spreadsheet_has_locked(tmp_path, monkey
     assert api.study(design | {"seeds": 3}, tmp_path).ran == 0
     assert len(rows(tmp_path)) == 3
     assert [path.name for path in tmp_path.glob("*results*.csv")] == ["results.csv"]
+
+
+def test_an_empty_table_turns_the_tasks_spreads_off_as_it_does_for_evolve():
+    def starts(**tables):
+        return [
+            case.experiment["reality"]["vary_start"] for case in load_study(PENDULUMS | tables).design.cases
+        ]
+
+    off, grid = {"reality": {"vary_start": {}}}, {"seeds": 1, "task.modules": [1, 2]}
+    assert starts(**off) == [{}]
+    exact, varied = starts(grid=grid, case=[{"when": {"task.modules": 1}, "set": off}])
+    assert (exact, bool(varied)) == ({}, True)
+    own = [{"when": {"task.modules": 1}, "set": {"reality.vary_start.angle": 0.5}}]
+    assert [start.get("angle") for start in starts(**off, grid=grid, case=own)] == [0.5, None]
