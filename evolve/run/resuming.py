@@ -9,10 +9,11 @@ from ...circuit.circuit import Circuit
 from ...circuit.controller import Controller
 from ...common.errors import InputError
 from ..engine.preflight import refuse_unrepeatable_episodes
-from ..experiment.dotted_keys import flattened, in_effect, label
+from ..experiment.dotted_keys import Table, below, flattened, in_effect, label
 from ..experiment.experiment import Experiment
 from ..experiment.scenario import Scenario
 from ..robot.external import ExternalTask
+from ..robot.reality import Reality
 from ..robot.task import Robot
 from ..user_files.source_code import first_change
 from .behaviour import behaviour_of, difference, difference_in_probes
@@ -74,9 +75,11 @@ def _stored_experiment(experiment: Experiment, checkpoint: Checkpoint) -> tuple[
     changes = [f"{BUDGET} was {old[BUDGET]}, now {budget}"] if budget < old[BUDGET] else []
     for key in sorted(ever_written - {BUDGET}):
         if key not in written:
-            changes.append(f"{key} was {old.get(key)!r}, now taken out")
-        elif effective.get(key) != new_effective.get(key):
-            changes.append(f"{key} was {old.get(key)!r}, now {new.get(key)!r}")
+            changes.append(f"{key} was {_setting(old, key)}, now taken out")
+        elif effective.get(key) != new_effective.get(key) or below(effective, key) != below(
+            new_effective, key
+        ):
+            changes.append(f"{key} was {_setting(old, key)}, now {_setting(new, key)}")
     if changes:
         raise _ChangedError("; ".join(changes))
     if checkpoint.behaviour and (
@@ -96,6 +99,15 @@ def _stored_experiment(experiment: Experiment, checkpoint: Checkpoint) -> tuple[
     own = {key: "unset" if value is None else value for key, value in kept.items() if key not in written}
     notes = [f"the run keeps the settings that it began with: {label(own)}"] if own else []
     return replace(stored, evaluations=budget, written=written), notes
+
+
+def _setting(flat: Table, key: str) -> str:
+    """A disturbance that is off may not be stored, and one number may stand for all channels."""
+    value, (table, name, *part) = below(flat, key) or flat.get(key), f"{key}.".split(".")
+    if value is None and table == "reality":
+        value = flat.get(f"reality.{name}", getattr(Reality(), name, None))
+        value = 0 if value == {} and any(part) else value
+    return "unset" if value is None else repr(value)
 
 
 def _check_behaviour(
