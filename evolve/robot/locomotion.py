@@ -115,7 +115,9 @@ def _move(tally: Floats) -> tuple[float, float]:
         east,
         north,
     )
-    return ahead, 3 * sine / (2 + cosine)  # the angle, within 0.04% up to half a radian
+    half_cosine = math.sqrt(max((1 + cosine) / 2, 1e-12))
+    # Unlike `atan2`, this has the same bits on every machine. It is within 0.7% up to 2 rad.
+    return ahead, 3 * sine / (half_cosine * (2 + half_cosine))
 
 
 def _has_fallen(rules: Floats, tally: Floats) -> bool:

@@ -66,6 +66,7 @@ def test_commands_fill_their_range_and_sometimes_change_or_are_zero():
 def test_the_other_goals_are_metres_along_x_and_radians():
     assert lived("forward", lambda *_: (0.1, 0))[0][SCORE] == pytest.approx(0.6)
     assert lived("turn", lambda *_: (0, -3))[0][SCORE] == pytest.approx(-18)
+    assert lived("turn", lambda *_: (0, 100))[0][SCORE] == pytest.approx(600, rel=0.007)
 
 
 @pytest.mark.parametrize(
