@@ -13,7 +13,9 @@ from follow import errors
 from evoflash import api
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
-SEEDS = (9001, 9002, 9003)
+RUNS = (
+    ("forward", 9001), ("turn", 9001), ("steer", 9011), ("steer", 9012), ("steer", 9013),
+)  # fmt: skip
 
 
 def row(body, goal, seed):
@@ -33,7 +35,7 @@ def row(body, goal, seed):
 def main(bodies):
     print("| Body | Goal | Seed | Reach, or RMS errors | MuJoCo | Fast engine | CPU |\n" + "|---" * 7 + "|")
     for body in bodies:
-        for goal, seed in [("forward", SEEDS[0]), ("turn", SEEDS[0]), *(("steer", seed) for seed in SEEDS)]:
+        for goal, seed in RUNS:
             print(f"| {' | '.join(map(str, row(body, goal, seed)))} |", flush=True)
 
 

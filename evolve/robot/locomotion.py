@@ -18,6 +18,7 @@ GOALS = ("forward", "turn", "steer")
 _FORWARD, _TURN, _STEER = range(3)
 COMMAND_SECONDS = 3.0  # about this long passes before a command may change
 SETTLING_SHARE = 1 / 3  # of that time is not judged
+EDGE_WEIGHT = 0.1  # beside 0.25 more in the middle. With none, a gait learns to hide its wobble at the edges
 KEEP_CHANCE, STAND_CHANCE, SINGLE_CHANCE = 1 / 4, 1 / 16, 1 / 16  # single: only speed, or only turn
 HALF_SCORE_ERROR = 0.5  # as a share of the tops
 # A trial that fails earns this score if it is steered, or else this share of its way, times the share that it lasted.
@@ -149,7 +150,7 @@ def _follow(rules: Floats, tally: Floats, ahead: float, turned: float) -> None:
     if done > commands * length:
         return
     place = (((done - 1) % length + 0.5) / length - SETTLING_SHARE) / (1 - SETTLING_SHARE)
-    weight = max(place * (1 - place), 0.0)
+    weight = place * (1 - place) + EDGE_WEIGHT if place > 0.0 else 0.0
     tally[_WEIGHT] += weight * rules[_PERIOD]
     tally[_SPEED_SUM] += weight * ahead
     tally[_TURN_SUM] += weight * turned

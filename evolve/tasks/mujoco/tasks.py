@@ -150,7 +150,7 @@ class CentralFile(MujocoFile):
 
     def recommended_reality(self) -> dict[str, Any]:
         spreads = {"mass": 0.1, "friction": 0.2, "strength": 0.1}
-        return {"vary_params": spreads, "delay_jitter": 1, "trials": 4 if self.goal == "steer" else 2}
+        return {"vary_params": spreads, "delay_jitter": 1, "trials": 6 if self.goal == "steer" else 2}
 
     @property
     def fresh_trials(self) -> int:

@@ -9,7 +9,7 @@ from support.bodies import EXAMPLES, SPIDER
 
 
 def test_the_exported_c_of_a_blind_spider_follows_fresh_commands_in_plain_mujoco(tmp_path):
-    overrides = ["task.feedback=[]", "search.evaluations=3200"]
+    overrides = ["task.feedback=[]", "search.evaluations=3200", "reality.trials=4"]
     result = api.evolve(EXAMPLES / "spider/experiment.toml", tmp_path, overrides, threads=1)
     assert result.fast_fitness == pytest.approx(result.fitness, rel=0.02)
     ((speed, turn),) = table_rows(benchmark("bodies/follow.py", SPIDER, result.path))
