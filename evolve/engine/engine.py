@@ -16,6 +16,7 @@ from ...circuit.interpreter.kernel import compiled_step
 from ...circuit.interpreter.program import Program, pack
 from ...common.errors import InputError
 from ...common.jit.compile import aligned_zeros
+from ...common.jit.vectors import LANES
 from . import rollout
 from .disturbance import disturbance_of
 from .layout import CAPACITY, OK
@@ -126,7 +127,7 @@ class Engine:
         scores, lengths = np.zeros(episodes), np.zeros(episodes, np.int64)
         batch = {"queue": queue, "keys": trials, "scores": scores, "lengths": lengths}
         parts = max(1, int(min(len(self._blocks), episodes, self._last_work / SECONDS_WORTH_A_THREAD)))
-        slots = min(CAPACITY // robot.modules, robot.most_episodes, -(-episodes // parts))
+        slots = min(_slots(-(-episodes // parts), robot.modules), robot.most_episodes)
         for block in self._blocks[:parts]:
             block.prepare(program, slots, batch)
         statuses = self._run_blocks(self._blocks[:parts])
@@ -149,3 +150,10 @@ class Engine:
             raise
         self._last_work = (time.perf_counter() - began) * len(blocks)
         return statuses
+
+
+def _slots(share: int, modules: int) -> int:
+    """Episodes of one length end together, so a block that is fuller than its share needs would take another's."""
+    most = min(CAPACITY // modules, share)
+    even = -(-share // -(-share // most))
+    return min(most, -(-even // LANES) * LANES) if modules == 1 else most
