@@ -11,7 +11,7 @@ from evoflash.circuit.controller import Controller
 from evoflash.common.errors import DeviceError, InputError
 from evoflash.evolve.analysis.evaluate import evaluate
 from evoflash.evolve.analysis.replay import replay
-from evoflash.evolve.run.trials import Evaluator
+from evoflash.evolve.engine.episode import Episode
 from evoflash.firmware.build import build
 from evoflash.firmware.builders import compilers, native, sources
 from evoflash.firmware.emulate import emulate, emulate_image
@@ -179,16 +179,13 @@ def test_swapped_boards_fail(tmp_path):
 
 
 def test_a_closed_loop_of_no_steps_does_not_pass(controller, image, monkeypatch):
-    open_episodes = Evaluator.report_episodes
+    restart = Episode.restart
 
-    def finished_episodes(*arguments):
-        episodes = open_episodes(*arguments)
-        for episode in episodes:
-            while not episode.done:
-                episode.advance([[channel.high for channel in controller.interface.outputs]])
-        return episodes
+    def end_at_once(episode, *keys):
+        restart(episode, *keys)
+        episode.done = True
 
-    monkeypatch.setattr(Evaluator, "report_episodes", finished_episodes)
+    monkeypatch.setattr(Episode, "restart", end_at_once)
     result = hil(controller, emulate="microbit", image=image, overrides=["task.modules=1"])
     assert (result.passed, result.failure) == (False, "the closed loop ran no steps")
 

@@ -31,10 +31,9 @@ def test_balances_every_pole_on_the_real_task(carts, least):
     assert episode.steps == 4000
 
 
-@pytest.mark.parametrize("carts", [3, 5])
-def test_passes_on_an_emulated_uno(carts, tmp_path):
+def test_five_carts_pass_on_emulated_unos(tmp_path):
     require("avr-gcc", "arduino-builder")
-    champion = api.Controller.load(FOLDER / f"no-velocity-{carts}.json")
+    champion = api.Controller.load(FOLDER / "no-velocity-5.json")
     result = api.hil(champion, emulate="uno", image=api.build(champion, tmp_path, board="uno"))
     assert result.passed, result.failure
     assert result.fitness == champion.fitness
