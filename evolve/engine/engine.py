@@ -1,5 +1,6 @@
 """Scores a population on a robot, on as many threads as pay."""
 
+import math
 import os
 import time
 from collections.abc import Mapping, Sequence
@@ -155,5 +156,7 @@ class Engine:
 def _slots(share: int, modules: int) -> int:
     """Episodes of one length end together, so a block that is fuller than its share needs would take another's."""
     most = min(CAPACITY // modules, share)
-    even = -(-share // -(-share // most))
-    return min(most, -(-even // LANES) * LANES) if modules == 1 else most
+    if modules > 1:
+        return most
+    fillings = math.ceil(share / most)
+    return min(most, LANES * math.ceil(share / fillings / LANES))

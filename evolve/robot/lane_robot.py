@@ -23,9 +23,7 @@ class LaneRobot(Body):
     substeps: int
     commands: int  # how many of the sensors they are
     start: NDArray[np.float64] = field(repr=False, compare=False)  # the kept rows, then the readings
-    tally: NDArray[np.float64] = field(
-        repr=False, compare=False
-    )  # with the pose and the controls of the start
+    tally: NDArray[np.float64] = field(repr=False, compare=False)  # as it is at the start
     controls: NDArray[np.intp] = field(repr=False, compare=False)  # each actuator's place in `ctrl`
     push_axes: NDArray[np.float64] = field(repr=False, compare=False)  # as (degree of freedom, x or y)
     push: float = 0.0

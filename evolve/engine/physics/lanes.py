@@ -39,7 +39,7 @@ class LanePhysics(Physics):
     def __init__(self, robot: LaneRobot, reality: Reality | None = None) -> None:
         super().__init__(robot, reality)
         for_each(self.reality.vary_start, [], 0.0, "vary_start")
-        robot, rows = robot.under(self.reality), robot.tables.rows
+        robot, rows = self._disturbed_robot, robot.tables.rows
         self.kept_rows = STATE // STRIDE + len(robot.start)
         self.arrays_start, self.array_words = self.kept_rows * STRIDE, len(robot.tally)
         work_row = self.kept_rows + math.ceil(CAPACITY * self.array_words / STRIDE)

@@ -11,7 +11,7 @@ from ....common.errors import InputError
 from ....common.files import suggest
 
 FREE, SLIDE, HINGE = (int(getattr(mujoco.mjtJoint, f"mjJNT_{kind}")) for kind in ("FREE", "SLIDE", "HINGE"))
-_PLANE = int(mujoco.mjtGeom.mjGEOM_PLANE)
+PLANE = int(mujoco.mjtGeom.mjGEOM_PLANE)
 NO_CONTACTS = int(mujoco.mjtDisableBit.mjDSBL_CONTACT) | int(mujoco.mjtDisableBit.mjDSBL_CONSTRAINT)
 
 
@@ -96,7 +96,7 @@ def touched_geoms(model: Any, data: Any, trunk: int) -> NDArray[np.int32]:
 
 def floor_plane(model: Any, data: Any, trunk: int) -> tuple[NDArray[np.float64], float] | None:
     """The normal and the height along it, if all that the robot touches at rest is one plane."""
-    if len(ground := touched_geoms(model, data, trunk)) != 1 or model.geom_type[ground[0]] != _PLANE:
+    if len(ground := touched_geoms(model, data, trunk)) != 1 or model.geom_type[ground[0]] != PLANE:
         return None
     normal = data.geom_xmat[ground[0]].reshape(3, 3)[:, 2].copy()
     return normal, float(normal @ data.geom_xpos[ground[0]])

@@ -5,9 +5,9 @@ from typing import Any
 import mujoco
 import numpy as np
 
+from .anatomy import FREE, PLANE
 from .solids import lowest_point, solids_below
 
-_FREE, _PLANE = int(mujoco.mjtJoint.mjJNT_FREE), int(mujoco.mjtGeom.mjGEOM_PLANE)
 _CLEARANCE = 1e-5  # m, so that rounding does not decide which feet touch at the start
 _LIQUID = 100.0  # kg/m^3
 _BURIED_SHARE = 0.25  # of the height of its centre of mass above its lowest point
@@ -30,13 +30,13 @@ def add_floor(spec: Any) -> None:
 def has_no_scenery(model: Any) -> bool:
     """Whether it would fall for ever. A swimmer needs no floor."""
     is_still = model.body_weldid[model.geom_bodyid] == 0
-    falls = (model.jnt_type == _FREE).any() and model.opt.gravity[2] < 0 and model.opt.density < _LIQUID
+    falls = (model.jnt_type == FREE).any() and model.opt.gravity[2] < 0 and model.opt.density < _LIQUID
     return bool(falls and not is_still.any() and not model.nflex)
 
 
 def stand_on_floor(spec: Any, model: Any, *, only_if_buried: bool = False) -> None:
     """Moves the robot up or down until it just touches: as it is written, and in each keyframe."""
-    free = np.flatnonzero(model.jnt_type == _FREE)
+    free = np.flatnonzero(model.jnt_type == FREE)
     if len(free) != 1 or not (solids := solids_below(model, root := int(model.jnt_bodyid[free[0]]))):
         return
     data, height = mujoco.MjData(model), model.jnt_qposadr[free[0]] + 2
@@ -60,9 +60,9 @@ def stand_on_floor(spec: Any, model: Any, *, only_if_buried: bool = False) -> No
 
 def has_one_level_floor(model: Any) -> bool:
     is_still = model.body_weldid[model.geom_bodyid] == 0
-    planes = np.flatnonzero(is_still & (model.geom_type == _PLANE))
+    planes = np.flatnonzero(is_still & (model.geom_type == PLANE))
     return len(planes) == 1 and not model.geom_bodyid[planes[0]] and not model.geom_quat[planes[0], 1:3].any()
 
 
 def _floor_level(model: Any, data: Any) -> float:
-    return float(max(data.geom_xpos[model.geom_type == _PLANE, 2], default=0.0))
+    return float(max(data.geom_xpos[model.geom_type == PLANE, 2], default=0.0))

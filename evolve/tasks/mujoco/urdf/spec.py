@@ -6,6 +6,7 @@ from typing import Any
 import mujoco
 import numpy as np
 
+from ..anatomy import HINGE
 from ..assets import mesh_files
 from ..floor import add_floor, stand_on_floor
 from ..limits import require_a_small_model
@@ -18,7 +19,6 @@ from .inertias import mend_inertias
 
 _NAMED = 3  # in a note
 _TOUCHING = 0.001  # m; links this close would touch as soon as the servos give a little
-_HINGE = int(mujoco.mjtJoint.mjJNT_HINGE)
 
 
 def spec_of_urdf(text: str, folder: Path) -> tuple[Any, list[str]]:
@@ -69,7 +69,7 @@ def _home_pose(model: Any) -> Any:
         hip = model.body_jntadr[model.body_parentid[model.jnt_bodyid[knee]]]
         alignment = data.xaxis[hip] @ data.xaxis[knee]
         if (
-            model.jnt_type[hip] == model.jnt_type[knee] == _HINGE
+            model.jnt_type[hip] == model.jnt_type[knee] == HINGE
             and abs(alignment) > 0.99
             and not pose[at[hip]]
         ):
